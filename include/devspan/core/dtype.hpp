@@ -1,0 +1,160 @@
+// Element types at run time, and the mapping from C++ types to them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+#include "devspan/core/error.hpp"
+#include "devspan/core/traits.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's names, declared to spare everyone its headers
+struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+// NOLINTEND(bugprone-reserved-identifier)
+
+DEVSPAN_DETAIL_BEGIN
+
+/// The kind of an element type. The values are DLPack's type codes.
+enum class dtype_kind : std::uint8_t {
+  signed_integer = 0,
+  unsigned_integer = 1,
+  floating = 2,
+  bfloat = 4,
+  complex = 5,
+  boolean = 6,
+  float8_e4m3 = 10,
+  float8_e5m2 = 12,
+  opaque = 255,  ///< A type without `dtype_traits`: `lanes` bytes that devspan knows nothing about.
+};
+
+/// An element type: `lanes` values of one kind, each `bits` wide.
+struct dtype {
+  dtype_kind kind = dtype_kind::opaque;
+  std::uint8_t bits = 8;
+  std::uint32_t lanes = 1;
+
+  [[nodiscard]] constexpr index_t size_bytes() const noexcept {
+    return (index_t{bits} * lanes + 7) / 8;
+  }
+
+  /// NumPy's name for the type, such as "float32".
+  [[nodiscard]] std::string name() const;
+
+  friend constexpr bool operator==(dtype a, dtype b) noexcept {
+    return a.kind == b.kind && a.bits == b.bits && a.lanes == b.lanes;
+  }
+  friend constexpr bool operator!=(dtype a, dtype b) noexcept { return !(a == b); }
+};
+
+namespace detail {
+
+template <class T>
+constexpr dtype_kind builtin_kind() noexcept {
+  if (is_same<T, bool>) return dtype_kind::boolean;
+  if (is_same<T, std::byte>) return dtype_kind::unsigned_integer;
+  if (std::is_integral_v<T> && sizeof(T) <= 8) {
+    return std::is_signed_v<T> ? dtype_kind::signed_integer : dtype_kind::unsigned_integer;
+  }
+  if (is_one_of<T, __half, float, double>) return dtype_kind::floating;
+  if (is_same<T, __nv_bfloat16>) return dtype_kind::bfloat;
+  if (is_same<T, __nv_fp8_e4m3>) return dtype_kind::float8_e4m3;
+  if (is_same<T, __nv_fp8_e5m2>) return dtype_kind::float8_e5m2;
+  return is_complex<T> ? dtype_kind::complex : dtype_kind::opaque;
+}
+
+}  // namespace detail
+
+/// Maps `T` to its `dtype`. To exchange a type of your own through DLPack, specialise it with a
+/// `static constexpr dtype value` of the same size.
+template <class T>
+struct dtype_traits {
+  static constexpr dtype value =
+      detail::builtin_kind<T>() == dtype_kind::opaque
+          ? dtype{dtype_kind::opaque, 8, static_cast<std::uint32_t>(sizeof(T))}
+          : dtype{detail::builtin_kind<T>(), static_cast<std::uint8_t>(8 * sizeof(T)), 1};
+};
+
+/// The `dtype` of `T`, ignoring const.
+template <class T>
+inline constexpr dtype dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
+
+namespace detail {
+
+/// What stands before and after the width in a kind's name. The stem is null for unnamed kinds.
+struct kind_name {
+  const char* stem;
+  const char* suffix;
+};
+
+constexpr kind_name name_of(dtype_kind kind) noexcept {
+  switch (kind) {
+    case dtype_kind::signed_integer: return {"int", ""};
+    case dtype_kind::unsigned_integer: return {"uint", ""};
+    case dtype_kind::floating: return {"float", ""};
+    case dtype_kind::bfloat: return {"bfloat", ""};
+    case dtype_kind::complex: return {"complex", ""};
+    case dtype_kind::boolean: return {"bool", ""};
+    case dtype_kind::float8_e4m3: return {"float", "_e4m3fn"};
+    case dtype_kind::float8_e5m2: return {"float", "_e5m2"};
+    default: return {nullptr, ""};
+  }
+}
+
+}  // namespace detail
+
+DEVSPAN_DETAIL_COLD inline std::string dtype::name() const {
+  using detail::concat;
+  if (kind == dtype_kind::opaque) return concat("opaque ", size_bytes(), "-byte");
+  if (*this == dtype_of<bool>) return "bool";
+  const auto [stem, suffix] = detail::name_of(kind);
+  if (stem == nullptr) {
+    return concat("DLPack type code ", static_cast<int>(kind), " (", int{bits}, " bits)");
+  }
+  return lanes == 1 ? concat(stem, int{bits}, suffix) : concat(stem, int{bits}, suffix, "x", lanes);
+}
+
+namespace detail {
+
+/// A `dtype` as part of a message.
+struct type_name {
+  dtype type;
+};
+
+inline void append(std::string& text, type_name part) { text += part.type.name(); }
+
+/// How a user would spell `type` in C++, or null if it has no built-in spelling.
+inline const char* cpp_spelling(dtype type) noexcept {
+  constexpr struct {
+    dtype type;
+    const char* spelling;
+  } known[] = {
+      {dtype_of<bool>, "bool"},
+      {dtype_of<std::int8_t>, "std::int8_t"},
+      {dtype_of<std::int16_t>, "std::int16_t"},
+      {dtype_of<std::int32_t>, "std::int32_t"},
+      {dtype_of<std::int64_t>, "std::int64_t"},
+      {dtype_of<std::uint8_t>, "std::uint8_t"},
+      {dtype_of<std::uint16_t>, "std::uint16_t"},
+      {dtype_of<std::uint32_t>, "std::uint32_t"},
+      {dtype_of<std::uint64_t>, "std::uint64_t"},
+      {dtype_of<float>, "float"},
+      {dtype_of<double>, "double"},
+      {{dtype_kind::floating, 16}, "__half"},
+      {{dtype_kind::bfloat, 16}, "__nv_bfloat16"},
+      {{dtype_kind::float8_e4m3, 8}, "__nv_fp8_e4m3"},
+      {{dtype_kind::float8_e5m2, 8}, "__nv_fp8_e5m2"},
+      {{dtype_kind::complex, 64}, "cuda::std::complex<float>"},
+      {{dtype_kind::complex, 128}, "cuda::std::complex<double>"},
+  };
+  for (const auto& entry : known) {
+    if (entry.type == type) return entry.spelling;
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,95 @@
+// A borrowed CUDA stream whose meaning does not depend on compiler flags.
+#pragma once
+
+#include "devspan/core/traits.hpp"
+
+struct CUstream_st;  // what cudaStream_t and CUstream point to
+
+DEVSPAN_DETAIL_BEGIN
+
+/// A `cudaStream_t` or `CUstream`, owned by someone else. It converts to and from both.
+class stream_ref {
+ public:
+  /// The legacy default stream.
+  constexpr stream_ref() noexcept = default;
+
+  /// A null handle becomes `legacy()`, even in a file compiled for per-thread default streams.
+  DEVSPAN_HOST_DEVICE stream_ref(CUstream_st* stream) noexcept
+      : stream_ref(from_handle(reinterpret_cast<detail::uintptr>(stream))) {}
+
+  // A literal 0 is a null pointer, so strides written as {0} would otherwise pass for a stream.
+  template <class T,
+            detail::when<detail::is_integer<T> || detail::is_same<T, decltype(nullptr)>> = 0>
+  stream_ref(T) = delete;  // use stream_ref::legacy() or stream_ref::from_handle(integer)
+
+  [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref legacy() noexcept { return {}; }
+
+  /// The calling thread's default stream. A view bound to it must stay on its thread.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref per_thread() noexcept {
+    return from_handle(per_thread_handle);
+  }
+
+  /// No stream: the caller orders the work, and devspan records no event for it.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref unordered() noexcept {
+    return from_handle(unordered_handle);
+  }
+
+  /// The stream behind an integer from Python. As in DLPack, 1 is legacy, 2 is per-thread and -1
+  /// is unordered; 0 is legacy too. CUDA cannot tell whether any other handle is valid.
+  template <class Integer>
+  [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref from_handle(
+      Integer handle) noexcept {
+    static_assert(detail::is_integer<Integer>, "devspan: a stream's handle is an integer");
+    stream_ref stream;
+    if (handle != 0) stream.handle_ = static_cast<detail::uintptr>(handle);
+    return stream;
+  }
+
+  /// The handle as an integer; `from_handle` undoes it.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr detail::uintptr handle() const noexcept {
+    return handle_;
+  }
+
+  /// The handle to give CUDA. It is never null; for `unordered()` it is the legacy stream's.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE CUstream_st* get() const noexcept {
+    return reinterpret_cast<CUstream_st*>(is_unordered() ? legacy().handle_ : handle_);
+  }
+  DEVSPAN_HOST_DEVICE operator CUstream_st*() const noexcept { return get(); }
+
+  /// Whether this is the legacy or per-thread stream, of which every context has its own.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_default() const noexcept {
+    return handle_ <= per_thread_handle;
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_unordered() const noexcept {
+    return handle_ == unordered_handle;
+  }
+
+  // The overloads for raw handles settle which of the two conversions applies.
+  DEVSPAN_HOST_DEVICE friend constexpr bool operator==(stream_ref a, stream_ref b) noexcept {
+    return a.handle_ == b.handle_;
+  }
+  DEVSPAN_HOST_DEVICE friend constexpr bool operator!=(stream_ref a, stream_ref b) noexcept {
+    return !(a == b);
+  }
+  DEVSPAN_HOST_DEVICE friend bool operator==(stream_ref a, CUstream_st* b) noexcept {
+    return a == stream_ref(b);
+  }
+  DEVSPAN_HOST_DEVICE friend bool operator==(CUstream_st* a, stream_ref b) noexcept {
+    return b == stream_ref(a);
+  }
+  DEVSPAN_HOST_DEVICE friend bool operator!=(stream_ref a, CUstream_st* b) noexcept {
+    return a != stream_ref(b);
+  }
+  DEVSPAN_HOST_DEVICE friend bool operator!=(CUstream_st* a, stream_ref b) noexcept {
+    return b != stream_ref(a);
+  }
+
+ private:
+  static constexpr detail::uintptr legacy_handle = 1;
+  static constexpr detail::uintptr per_thread_handle = 2;
+  static constexpr detail::uintptr unordered_handle = ~detail::uintptr{0};
+
+  detail::uintptr handle_ = legacy_handle;
+};
+
+DEVSPAN_DETAIL_END

@@ -1,0 +1,106 @@
+// The few type traits that the views need. NVRTC has no standard library, and libcu++ would cost
+// every includer a second of compile time.
+#pragma once
+
+#include "devspan/core/config.hpp"
+
+struct float2;
+struct double2;
+struct __half2;         // NOLINT(bugprone-reserved-identifier): CUDA's name
+struct __nv_bfloat162;  // NOLINT(bugprone-reserved-identifier): CUDA's name
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+template <class...>
+inline constexpr bool always_false = false;
+
+template <class A, class B>
+inline constexpr bool is_same = false;
+template <class A>
+inline constexpr bool is_same<A, A> = true;
+
+template <class T, class... Candidates>
+inline constexpr bool is_one_of = (is_same<T, Candidates> || ...);
+
+template <class T>
+inline constexpr bool is_const = is_same<T, const T>;
+
+template <class T>
+inline constexpr bool is_integer =
+    is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
+              unsigned long, long long, unsigned long long>;
+
+template <bool Condition, class Then, class Else>
+struct choose {
+  using type = Then;
+};
+template <class Then, class Else>
+struct choose<false, Then, Else> {
+  using type = Else;
+};
+template <bool Condition, class Then, class Else>
+using conditional = typename choose<Condition, Then, Else>::type;
+
+template <bool Condition>
+struct enabler {};
+template <>
+struct enabler<true> {
+  using type = int;
+};
+/// As a template parameter, `when<condition> = 0` removes an overload unless the condition holds.
+template <bool Condition>
+using when = typename enabler<Condition>::type;
+
+template <class T>
+struct strip_const {
+  using type = T;
+};
+template <class T>
+struct strip_const<const T> {
+  using type = T;
+};
+template <class T>
+using remove_const = typename strip_const<T>::type;
+
+/// `To`, const if `From` is.
+template <class From, class To>
+using like_const = conditional<is_const<From>, const To, To>;
+
+/// CUDA's pairs of 16-bit floats are plain bits, though they spell out their copy constructors.
+template <class T>
+inline constexpr bool is_plain_data =
+    __is_trivially_copyable(T) || is_one_of<remove_const<T>, __half2, __nv_bfloat162>;
+
+/// For unevaluated expressions, like `std::declval`.
+template <class T>
+DEVSPAN_HOST_DEVICE T& some() noexcept;
+
+/// The type of a complex number's parts, or `void`. The three `complex` templates are recognised
+/// by their members, which spares everyone their headers.
+template <class T, class = void>
+struct complex_part {
+  using type = void;
+};
+template <template <class> class Complex, class Real>
+struct complex_part<Complex<Real>, decltype(void(some<Complex<Real>>().imag()))> {
+  using type =
+      conditional<is_one_of<Real, float, double> && sizeof(Complex<Real>) == 2 * sizeof(Real), Real,
+                  void>;
+};
+template <>
+struct complex_part<float2> {
+  using type = float;
+};
+template <>
+struct complex_part<double2> {
+  using type = double;
+};
+template <class T>
+using part_of = typename complex_part<remove_const<T>>::type;
+
+template <class T>
+inline constexpr bool is_complex = !is_same<part_of<T>, void>;
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,94 @@
+// The typed views. Each is trivially copyable, owns nothing, and was checked when it was made.
+// Their common members are in view_base.hpp.
+#pragma once
+
+#include "devspan/views/view_base.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+
+/// Dense GPU memory with one axis, and the members of `std::span`.
+template <class T>
+class device_span : public detail::view_base<detail::flavor::span, T, 1> {
+ public:
+  using size_type = index_t;
+  using difference_type = index_t;
+  using pointer = T*;
+  using reference = T&;
+  using iterator = T*;
+
+  using detail::view_base<detail::flavor::span, T, 1>::view_base;
+
+  /// The iterators are raw pointers: give them to kernels, Thrust or CUB.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* begin() const noexcept { return this->data(); }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* end() const noexcept {
+    return this->data() + this->size();
+  }
+
+  /// `count` elements from `offset` on. Throws `out_of_bounds`, as `first` and `last` do.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset, index_t count) const {
+    const index_t size = this->size();
+    DEVSPAN_DETAIL_REQUIRE(0 <= offset && offset <= size && 0 <= count && count <= size - offset,
+                           errc::out_of_bounds, "expected a part of a span of ", size,
+                           " elements, got offset ", offset, " and count ", count);
+    return detail::access::make<device_span>(this->data() + offset, dims<1>{count}, dims<1>{1},
+                                             this->where_);
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset) const {
+    return subspan(offset, offset < 0 ? 0 : this->size() - offset);
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span first(index_t count) const {
+    return subspan(0, count);
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span last(index_t count) const {
+    return subspan(count < 0 ? 0 : this->size() - count, count);
+  }
+};
+
+/// Dense, row-major GPU memory with `N` axes.
+template <class T, int N>
+class contiguous_view : public detail::view_base<detail::flavor::contiguous, T, N> {
+ public:
+  using detail::view_base<detail::flavor::contiguous, T, N>::view_base;
+};
+
+/// GPU memory with `N` axes and any strides.
+template <class T, int N>
+class strided_view : public detail::view_base<detail::flavor::strided, T, N> {
+ public:
+  using detail::view_base<detail::flavor::strided, T, N>::view_base;
+};
+
+/// Host memory with `N` axes and any strides. It never converts to a device view.
+template <class T, int N>
+class host_view : public detail::view_base<detail::flavor::host, T, N> {
+ public:
+  using detail::view_base<detail::flavor::host, T, N>::view_base;
+};
+
+namespace detail {
+
+template <flavor F>
+struct typed_view_traits {
+  static constexpr bool is_view = true;
+  static constexpr flavor kind = F;
+  static constexpr bool is_host = F == flavor::host;
+  static constexpr bool is_dense = F == flavor::span || F == flavor::contiguous;
+};
+
+template <class View>
+struct view_traits {
+  static constexpr bool is_view = false;
+  static constexpr bool is_host = false;
+  static constexpr bool is_dense = false;
+};
+template <class T>
+struct view_traits<device_span<T>> : typed_view_traits<flavor::span> {};
+template <class T, int N>
+struct view_traits<contiguous_view<T, N>> : typed_view_traits<flavor::contiguous> {};
+template <class T, int N>
+struct view_traits<strided_view<T, N>> : typed_view_traits<flavor::strided> {};
+template <class T, int N>
+struct view_traits<host_view<T, N>> : typed_view_traits<flavor::host> {};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
