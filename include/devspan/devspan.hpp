@@ -1,0 +1,14 @@
+// Typed, checked views of GPU memory: the views, the checked casts, `launch_scope` and the arrays.
+// Any C++17 compiler will do. Under NVRTC this gives the view types alone.
+#pragma once
+
+#include "devspan/views/typed_views.hpp"
+
+#ifndef __CUDACC_RTC__
+#include "devspan/driver/launch_scope.hpp"
+#include "devspan/driver/pointer.hpp"
+#include "devspan/memory/array.hpp"
+#include "devspan/memory/make_view.hpp"
+#include "devspan/views/disjoint.hpp"
+#include "devspan/views/visit.hpp"
+#endif

@@ -1,0 +1,99 @@
+// Runs your own kernels and library calls under the rules that the algorithms follow.
+#pragma once
+
+#include <type_traits>
+
+#include "devspan/driver/work_scope.hpp"
+#include "devspan/views/any_view.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+template <class T, class = void>
+inline constexpr bool is_array = false;
+template <class T>
+inline constexpr bool is_array<T, std::void_t<typename T::view_type>> =
+    std::is_base_of_v<placed, typename T::view_type>;
+
+/// The view of an array, or a view itself.
+template <class T>
+const auto& view_of(const T& operand) noexcept {
+  if constexpr (is_array<T>) {
+    return operand.view();
+  } else {
+    return operand;
+  }
+}
+
+template <class T>
+using view_type_of = std::decay_t<decltype(view_of(std::declval<const T&>()))>;
+
+template <class T>
+inline constexpr bool is_operand = is_array<T> || std::is_base_of_v<placed, T>;
+
+template <class Operand>
+participant device_participant(const Operand& operand) {
+  static_assert(!view_traits<view_type_of<Operand>>::is_host,
+                "devspan: a kernel cannot use a host_view; copy it to the GPU first");
+  if constexpr (std::is_same_v<view_type_of<Operand>, any_view>) {
+    require_device_access(view_of(operand));
+  }
+  return participant(view_of(operand));
+}
+
+}  // namespace detail
+
+/// Brackets work on some views or arrays, of which the first counts as the output.
+///
+/// The constructor checks that they are on one device, chooses a stream, makes its context current
+/// and makes it wait for the views' streams. `finish()` makes those wait for the work in turn.
+/// With a single stream no event is recorded. The host never blocks.
+class launch_scope {
+ public:
+  /// The work goes on a view's stream that is being captured, else on the first view's.
+  template <class... Views,
+            detail::when<sizeof...(Views) != 0 && (detail::is_operand<Views> && ...)> = 0>
+  explicit launch_scope(const Views&... views)
+      : scope_({detail::device_participant(views)...}, std::nullopt) {}
+
+  /// The work goes on `stream`.
+  template <class... Views, detail::when<(detail::is_operand<Views> && ...)> = 0>
+  explicit launch_scope(stream_ref stream, const Views&... views)
+      : scope_({detail::device_participant(views)...}, stream) {}
+
+  /// The stream to launch on. It converts to `cudaStream_t` and `CUstream`.
+  [[nodiscard]] stream_ref stream() const noexcept { return scope_.work().stream; }
+  [[nodiscard]] CUcontext context() const noexcept { return scope_.work().context; }
+
+  /// Orders the views' streams after the work and restores the thread's context. Throws
+  /// `cuda_error` if a runtime launch or call failed since the scope began. If it is not called,
+  /// the destructor orders and restores, and reports nothing.
+  void finish() {
+    const cudaError_t status = cudaPeekAtLastError();
+    const bool is_ours = status != earlier_error_;
+    if (is_ours) {
+      cudaGetLastError();  // the exception reports it from here on
+      earlier_error_ = cudaPeekAtLastError();
+    }
+    scope_.finish();
+    if (is_ours) check(status, "the work in a launch_scope");
+  }
+
+ private:
+  detail::work_scope scope_;
+  cudaError_t earlier_error_ = cudaPeekAtLastError();  // someone else's, to be left for them
+};
+
+/// Blocks until the work on the stream of a view or array is done; for an unordered one, until all
+/// the work in its context is. Throws `unsupported` if the stream is being captured.
+template <class View, detail::when<detail::is_operand<View>> = 0>
+void synchronize(const View& view) {
+  const detail::participant operand(detail::view_of(view));
+  if (!operand.has_memory) return;
+  const detail::queue work = detail::resolve(operand.where.stream, operand.where);
+  if (operand.where.stream.is_unordered()) return detail::wait_on_host(work.context);
+  detail::require_not_captured(work, "synchronize");
+  detail::wait_on_host(work);
+}
+
+DEVSPAN_DETAIL_END

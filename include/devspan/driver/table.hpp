@@ -1,0 +1,112 @@
+// Every call that devspan makes to the CUDA driver, in one table.
+//
+// The driver is loaded at run time, so nobody links libcuda and a program that uses only host
+// views runs without it. Tests put a fake in its place.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <cstddef>
+
+#include "devspan/core/config.hpp"
+
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#endif
+
+// X(member, the driver's name, parameters...), with the signatures of CUDA 12.0.
+#define DEVSPAN_DETAIL_DRIVER_CALLS(X)                                                            \
+  X(init, "cuInit", unsigned)                                                                     \
+  X(error_name, "cuGetErrorName", CUresult, const char**)                                         \
+  X(error_string, "cuGetErrorString", CUresult, const char**)                                     \
+  X(pointer_attributes, "cuPointerGetAttributes", unsigned, CUpointer_attribute*, void**,         \
+    CUdeviceptr)                                                                                  \
+  X(device_attribute, "cuDeviceGetAttribute", int*, CUdevice_attribute, CUdevice)                 \
+  X(primary_state, "cuDevicePrimaryCtxGetState", CUdevice, unsigned*, int*)                       \
+  X(primary_retain, "cuDevicePrimaryCtxRetain", CUcontext*, CUdevice)                             \
+  X(primary_release, "cuDevicePrimaryCtxRelease", CUdevice)                                       \
+  X(context_current, "cuCtxGetCurrent", CUcontext*)                                               \
+  X(context_device, "cuCtxGetDevice", CUdevice*)                                                  \
+  X(context_push, "cuCtxPushCurrent", CUcontext)                                                  \
+  X(context_pop, "cuCtxPopCurrent", CUcontext*)                                                   \
+  X(context_synchronize, "cuCtxSynchronize", void)                                                \
+  X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                       \
+  X(stream_capture, "cuStreamGetCaptureInfo", CUstream, CUstreamCaptureStatus*, cuuint64_t*,      \
+    CUgraph*, const CUgraphNode**, std::size_t*)                                                  \
+  X(stream_wait, "cuStreamWaitEvent", CUstream, CUevent, unsigned)                                \
+  X(stream_synchronize, "cuStreamSynchronize", CUstream)                                          \
+  X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)             \
+  X(event_create, "cuEventCreate", CUevent*, unsigned)                                            \
+  X(event_record, "cuEventRecord", CUevent, CUstream)                                             \
+  X(event_query, "cuEventQuery", CUevent)                                                         \
+  X(event_destroy, "cuEventDestroy", CUevent)                                                     \
+  X(user_object_create, "cuUserObjectCreate", CUuserObject*, void*, CUhostFn, unsigned, unsigned) \
+  X(graph_retain, "cuGraphRetainUserObject", CUgraph, CUuserObject, unsigned, unsigned)           \
+  X(allocate, "cuMemAllocAsync", CUdeviceptr*, std::size_t, CUstream)                             \
+  X(free_async, "cuMemFreeAsync", CUdeviceptr, CUstream)                                          \
+  X(free, "cuMemFree", CUdeviceptr)                                                               \
+  X(pool_create, "cuMemPoolCreate", CUmemoryPool*, const CUmemPoolProps*)                         \
+  X(pool_set, "cuMemPoolSetAttribute", CUmemoryPool, CUmemPool_attribute, void*)                  \
+  X(pool_allocate, "cuMemAllocFromPoolAsync", CUdeviceptr*, std::size_t, CUmemoryPool, CUstream)  \
+  X(copy, "cuMemcpyAsync", CUdeviceptr, CUdeviceptr, std::size_t, CUstream)                       \
+  X(copy_2d, "cuMemcpy2DAsync", const CUDA_MEMCPY2D*, CUstream)                                   \
+  X(copy_peer, "cuMemcpyPeerAsync", CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t,  \
+    CUstream)
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+struct driver_table {
+#define DEVSPAN_DETAIL_MEMBER(member, name, ...) CUresult(CUDAAPI* member)(__VA_ARGS__) = nullptr;
+  DEVSPAN_DETAIL_DRIVER_CALLS(DEVSPAN_DETAIL_MEMBER)
+#undef DEVSPAN_DETAIL_MEMBER
+};
+
+/// Stands in for the installed driver while it is not null.
+inline std::atomic<const driver_table*> driver_override{nullptr};
+
+/// The installed driver's functions, or null if there is no driver for CUDA 12.0 or later.
+DEVSPAN_DETAIL_COLD inline const driver_table* load_driver() noexcept {
+  using lookup = CUresult(CUDAAPI*)(const char*, void**, int, cuuint64_t, void*);
+#ifdef _WIN32
+  const HMODULE library = LoadLibraryExA("nvcuda.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
+  if (library == nullptr) return nullptr;
+  const auto find = reinterpret_cast<lookup>(GetProcAddress(library, "cuGetProcAddress_v2"));
+#else
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (library == nullptr) return nullptr;
+  const auto find = reinterpret_cast<lookup>(dlsym(library, "cuGetProcAddress_v2"));
+#endif
+  if (find == nullptr) return nullptr;
+
+  // Ask at a fixed version: later ones change the signatures of cuStreamGetCtx and others.
+  static driver_table table;
+  bool complete = true;
+  const auto address_of = [&](const char* name) {
+    void* address = nullptr;
+    find(name, &address, 12000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    complete = complete && address != nullptr;
+    return address;
+  };
+#define DEVSPAN_DETAIL_LOAD(member, name, ...) \
+  table.member = reinterpret_cast<decltype(table.member)>(address_of(name));
+  DEVSPAN_DETAIL_DRIVER_CALLS(DEVSPAN_DETAIL_LOAD)
+#undef DEVSPAN_DETAIL_LOAD
+  return complete ? &table : nullptr;
+}
+
+/// The driver, possibly not yet initialised, or null if there is none.
+inline const driver_table* find_driver() noexcept {
+  if (const driver_table* fake = driver_override.load(std::memory_order_acquire)) return fake;
+  static const driver_table* const installed = load_driver();
+  return installed;
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,196 @@
+// Views from addresses.
+//
+// An address is a `T*`, a `void*`, a 64-bit integer or a `device_address`. `stream` is the one on
+// which the memory's owner works. Each function checks the shape, the strides and the alignment,
+// that a mutable view's elements are distinct, and, unless `unchecked` comes first, that the
+// driver knows the address and that the view lies inside its allocation.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "devspan/memory/locate.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+struct row_major {};
+
+/// Strides for a shape whose rows are `bytes` apart.
+struct pitch {
+  index_t bytes;
+};
+
+template <class Strides>
+inline constexpr bool is_stride_list = false;
+template <int N>
+inline constexpr bool is_stride_list<element_strides<N>> = true;
+template <int N>
+inline constexpr bool is_stride_list<byte_strides<N>> = true;
+
+inline any_view describe_pitched(description source, index_t pitch_bytes) {
+  const dims_ref shape{source.shape, source.rank};
+  const index_t element_size = source.type.size_bytes();
+  const bool has_rows = require_count(shape, element_size) > 0 && shape[0] > 1;
+  index_t strides[max_rank] = {};
+  row_major_strides(shape, strides);
+  for (index_t& stride : strides) stride = wrapping_product(stride, element_size);
+  if (has_rows && pitch_bytes < strides[0]) {
+    fail(errc::invalid_argument, "expected a pitch of at least one row, ", strides[0],
+         " bytes, got ", pitch_bytes, "; the pitch counts bytes");
+  }
+  strides[0] = pitch_bytes;
+  source.strides = strides;
+  source.strides_in_bytes = true;
+  return describe(source);
+}
+
+template <class T, int N, class Address, class Strides>
+any_view describe_address(Address address, const dims<N>& shape, const Strides& strides,
+                          const placement& where) {
+  static_assert(dtype_of<T>.size_bytes() == sizeof(T),
+                "devspan: dtype_traits<T>::value must have the size of T");
+  description source{
+      address_for<T>(address), dtype_of<T>, N, shape.data(), nullptr, false, is_const<T>, where};
+  if constexpr (std::is_same_v<Strides, pitch>) {
+    static_assert(N >= 2, "devspan: a pitched view has rows, so its rank is at least 2");
+    return describe_pitched(source, strides.bytes);
+  } else {
+    if constexpr (is_stride_list<Strides>) {
+      static_assert(decltype(strides.values)::size() == N,
+                    "devspan: give one stride for each axis");
+      source.strides = strides.values.data();
+      source.strides_in_bytes = std::is_same_v<Strides, byte_strides<N>>;
+    }
+    return describe(source);
+  }
+}
+
+template <class View, int N, class Address, class Strides>
+View view_at(Address address, const dims<N>& shape, const Strides& strides, stream_ref stream,
+             trust source = trust::driver, int device = unknown_device) {
+  const placement where = on_device(memory_kind::device, device, stream);
+  return admit<View>(describe_address<typename View::element_type>(address, shape, strides, where),
+                     source);
+}
+
+template <class T, int N, class Address, class Strides>
+host_view<T, N> host_view_at(Address pointer, const dims<N>& shape, const Strides& strides,
+                             trust source) {
+  any_view view = describe_address<T>(pointer, shape, strides, on_host());
+  if (source == trust::driver) locate_on_host(view);
+  return view.as<host_view<T, N>>();
+}
+
+/// A raw pointer from a raw one or from a fancy one such as `thrust::device_ptr`.
+template <class Pointer>
+auto* raw_pointer(const Pointer& pointer) noexcept {
+  if constexpr (std::is_pointer_v<Pointer>) {
+    return pointer;
+  } else {
+    return pointer.get();
+  }
+}
+
+template <class Container>
+using element_in = std::remove_pointer_t<decltype(raw_pointer(std::declval<Container&>().data()))>;
+
+}  // namespace detail
+
+/// `count` dense elements.
+template <class T, class Address>
+[[nodiscard]] device_span<T> make_span(Address address, const dims<1>& count,
+                                       stream_ref stream = {}) {
+  return detail::view_at<device_span<T>>(address, count, detail::row_major{}, stream);
+}
+
+template <class T, class Address>
+[[nodiscard]] device_span<T> make_span(unchecked_t tag, Address address, const dims<1>& count,
+                                       stream_ref stream = {}) {
+  return detail::view_at<device_span<T>>(address, count, detail::row_major{}, stream,
+                                         detail::trust::caller, tag.device);
+}
+
+/// The elements of a `thrust::device_vector`, or of any container of dense GPU memory with `data()`
+/// and `size()`. `T` defaults to the container's element type.
+template <class T = void, class Container, class Element = detail::element_in<Container>>
+[[nodiscard]] auto make_span(Container& container, stream_ref stream = {}) {
+  static_assert(!std::is_base_of_v<detail::placed, Container>,
+                "devspan: this is already a view, perhaps with strides; call its span()");
+  return make_span<detail::conditional<std::is_void_v<T>, Element, T>>(
+      detail::raw_pointer(container.data()), container.size(), stream);
+}
+
+/// Row-major elements.
+template <class T, int N, class Address>
+[[nodiscard]] strided_view<T, N> make_view(Address address, const dims<N>& shape,
+                                           stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, detail::row_major{}, stream);
+}
+
+template <class T, int N, class Address>
+[[nodiscard]] strided_view<T, N> make_view(unchecked_t tag, Address address, const dims<N>& shape,
+                                           stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, detail::row_major{}, stream,
+                                             detail::trust::caller, tag.device);
+}
+
+/// Any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, and `address` is that of
+/// element (0, 0, ...).
+template <class T, int N, class Address, class Strides,
+          detail::when<detail::is_stride_list<Strides>> = 0>
+[[nodiscard]] strided_view<T, N> make_view(Address address, const dims<N>& shape,
+                                           const Strides& strides, stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, strides, stream);
+}
+
+template <class T, int N, class Address, class Strides,
+          detail::when<detail::is_stride_list<Strides>> = 0>
+[[nodiscard]] strided_view<T, N> make_view(unchecked_t tag, Address address, const dims<N>& shape,
+                                           const Strides& strides, stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, strides, stream, detail::trust::caller,
+                                             tag.device);
+}
+
+/// Dense rows that start `pitch_bytes` apart, as from `cudaMallocPitch`. Axis 0 is the rows.
+template <class T, int N, class Address>
+[[nodiscard]] strided_view<T, N> make_pitched_view(Address address, const dims<N>& shape,
+                                                   const dims<1>& pitch_bytes,
+                                                   stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, detail::pitch{pitch_bytes[0]}, stream);
+}
+
+template <class T, int N, class Address>
+[[nodiscard]] strided_view<T, N> make_pitched_view(unchecked_t tag, Address address,
+                                                   const dims<N>& shape, const dims<1>& pitch_bytes,
+                                                   stream_ref stream = {}) {
+  return detail::view_at<strided_view<T, N>>(address, shape, detail::pitch{pitch_bytes[0]}, stream,
+                                             detail::trust::caller, tag.device);
+}
+
+/// Host memory: row-major, or with `element_strides{...}` or `byte_strides{...}`. Needs no driver,
+/// but refuses GPU memory where CUDA is in use.
+template <
+    class T, int N, class Address, class Strides = detail::row_major,
+    detail::when<detail::is_stride_list<Strides> || std::is_same_v<Strides, detail::row_major>> = 0>
+[[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
+                                             const Strides& strides = {}) {
+  return detail::host_view_at<T>(pointer, shape, strides, detail::trust::driver);
+}
+
+template <
+    class T, int N, class Address, class Strides = detail::row_major,
+    detail::when<detail::is_stride_list<Strides> || std::is_same_v<Strides, detail::row_major>> = 0>
+[[nodiscard]] host_view<T, N> make_host_view(unchecked_t /*tag*/, Address pointer,
+                                             const dims<N>& shape, const Strides& strides = {}) {
+  return detail::host_view_at<T>(pointer, shape, strides, detail::trust::caller);
+}
+
+/// A bare list of strides counts elements.
+template <class T, int N, class Address, detail::when<(N > 0)> = 0>
+[[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
+                                             const dims<N>& strides) {
+  return make_host_view<T, N>(pointer, shape, element_strides<N>{strides});
+}
+
+DEVSPAN_DETAIL_END

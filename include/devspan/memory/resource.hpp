@@ -1,0 +1,142 @@
+// Whatever keeps an array's memory alive, and the rules for when it may go.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "devspan/driver/queue.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// Its destructor gives the memory back. It is destroyed only through `retire`.
+class resource {
+ public:
+  explicit resource(const placement& where) noexcept : where_(where) {}
+  virtual ~resource() = default;
+  resource(const resource&) = delete;
+  resource& operator=(const resource&) = delete;
+
+  [[nodiscard]] const placement& where() const noexcept { return where_; }
+
+  /// From now on, streams that we know nothing of may use the memory.
+  void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
+
+  /// Destroys `doomed` once no queued work can touch its memory.
+  static void retire(resource* doomed) noexcept {
+    retire_one(doomed);
+    collect();
+  }
+
+  /// Retires the resources whose graphs have gone.
+  static void collect() noexcept {
+    if (orphans().load(std::memory_order_relaxed) == nullptr) return;
+    for (resource* next = orphans().exchange(nullptr); next != nullptr;) {
+      const std::unique_ptr<resource> orphan(std::exchange(next, next->next_orphan_));
+    }
+  }
+
+ protected:
+  /// Whether the destructor itself waits its turn on the stream, given the capture that it is in.
+  [[nodiscard]] virtual bool frees_in_stream_order(const capture& /*now*/) const noexcept {
+    return false;
+  }
+
+  /// Whether a graph held the resource last. Its stream may be gone, and its work is done.
+  [[nodiscard]] bool outlived_graph() const noexcept { return outlived_graph_; }
+
+ private:
+  static void retire_one(resource* doomed) noexcept {
+    try {
+      if (doomed->where_.for_device && !doomed->wait_for_users()) return;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is gone or broken, so nothing runs
+    }
+    delete doomed;
+  }
+
+  /// Returns false if a graph has taken the resource over.
+  bool wait_for_users() {
+    const bool is_exported = exported_.load(std::memory_order_relaxed);
+    if (where_.stream.is_unordered() && !is_exported) return true;
+    const queue work = resolve(where_.stream, where_);
+    const capture now = capture_of(work);
+    if (frees_in_stream_order(now) && (now.active || !is_exported)) return true;
+    if (now.active) {
+      hand_to(now.graph, work.context);
+      return false;
+    }
+    const relaxed_capture_mode relaxed;
+    if (is_exported) {
+      wait_on_host(work.context);
+    } else {
+      wait_on_host(work);
+    }
+    return true;
+  }
+
+  /// Captured work runs at every replay, so the memory must last as long as the graph. If CUDA
+  /// refuses, the resource is leaked, which is the safe failure.
+  void hand_to(CUgraph graph, CUcontext context) {
+    outlived_graph_ = true;
+    const context_guard guard(context);
+    CUuserObject object = nullptr;
+    if (driver().user_object_create(&object, this, &orphan, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) ==
+        CUDA_SUCCESS) {
+      driver().graph_retain(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+    }
+  }
+
+  /// Runs on the driver's thread, where CUDA must not be called.
+  static void CUDA_CB orphan(void* pointer) noexcept {
+    auto* self = static_cast<resource*>(pointer);
+    self->next_orphan_ = orphans().load();
+    while (!orphans().compare_exchange_weak(self->next_orphan_, self)) {
+    }
+  }
+
+  static std::atomic<resource*>& orphans() noexcept {
+    static std::atomic<resource*> head{nullptr};
+    return head;
+  }
+
+  placement where_;
+  std::atomic<bool> exported_{false};
+  bool outlived_graph_ = false;
+  resource* next_orphan_ = nullptr;
+};
+
+using shared_resource = std::shared_ptr<resource>;
+
+template <class Resource, class... Arguments>
+std::shared_ptr<Resource> share(Arguments&&... arguments) {
+  return {new Resource(std::forward<Arguments>(arguments)...), &resource::retire};
+}
+
+/// A user's object, or a callback that takes nothing or the data pointer.
+template <class Owner, class Pointer>
+class foreign_resource final : public resource {
+ public:
+  foreign_resource(const placement& where, Owner owner, Pointer data)
+      : resource(where), owner_(std::move(owner)), data_(data) {}
+
+  ~foreign_resource() override {
+    try {
+      if constexpr (std::is_invocable_v<Owner&>) {
+        owner_();
+      } else if constexpr (std::is_invocable_v<Owner&, Pointer>) {
+        owner_(data_);
+      }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a release has nobody to report to
+    }
+  }
+
+ private:
+  Owner owner_;
+  Pointer data_;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
