@@ -1,0 +1,67 @@
+// `convert` and `fill`: elements of a given type from other values.
+#pragma once
+
+#include <type_traits>
+
+#include "devspan/algorithms/number.hpp"
+#include "devspan/algorithms/transform.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+template <class To>
+struct conversion {
+  template <class From>
+  DEVSPAN_DETAIL_INLINE To operator()(const From& value) const noexcept {
+    if constexpr (is_same<From, To>) {
+      return value;
+    } else {
+      static_assert(is_number<From> && is_number<To>,
+                    "devspan: only numbers can be converted; use transform");
+      static_assert(is_complex<To> || !is_complex<From>,
+                    "devspan: complex values do not convert to real; use real() or imag()");
+      return round_to<To>(widen(value));
+    }
+  }
+};
+
+template <class Bits>
+struct constant {
+  Bits value;
+  DEVSPAN_DETAIL_INLINE Bits operator()() const noexcept { return value; }
+};
+
+template <class T, class Value>
+T fill_value(const Value& value) {
+  if constexpr (is_integer<T> && std::is_integral_v<Value>) {
+    return narrow<T>(+value);
+  } else if constexpr (is_number<T> && is_number<Value>) {
+    static_assert(!std::is_integral_v<T> || std::is_integral_v<Value>,
+                  "devspan: integer data needs an integer value; round it first");
+    return conversion<T>{}(value);
+  } else {
+    return value;
+  }
+}
+
+}  // namespace detail
+
+/// `y = x`, in `y`'s element type. Values are rounded once, to nearest with ties to even. Into
+/// integers and fp8 they saturate; into integers NaN becomes 0; into bool, non-zero is true.
+/// Complex to real does not compile.
+template <class X, class Y>
+void convert(const X& x, const Y& y, detail::optional_stream stream = {}) {
+  detail::apply(detail::conversion<detail::value_of<Y>>{}, stream, detail::no_scalars(), y, x);
+}
+
+/// Sets every element to `value`. Throws `overflow` if an integer does not fit integer elements.
+template <class Y, class Value = detail::value_of<Y>>
+void fill(const Y& y, const Value& value, detail::optional_stream stream = {}) {
+  using namespace detail;
+  require_writable<Y>();
+  using bits = bits_of<value_of<Y>>;
+  const constant<bits> function{recast<bits>(fill_value<value_of<Y>>(value))};
+  elementwise<bits>::template run<is_on_host<Y>>(function, stream, no_scalars(), view_of(y));
+}
+
+DEVSPAN_DETAIL_END

@@ -1,0 +1,81 @@
+// Every operand is one aligned block of memory: 16 bytes an access, and no index to decode.
+#pragma once
+
+#include "devspan/algorithms/tuning.hpp"
+#include "devspan/algorithms/walker.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+template <class Indices, class Out, class... In>
+class dense_walker;
+
+template <std::size_t... I, class Out, class... In>
+class dense_walker<std::index_sequence<I...>, Out, In...> {
+  using types = signature<Out, In...>;
+  static constexpr auto length = static_cast<uintptr>(types::pack_length);
+  static constexpr std::size_t packs =
+      types::packs_for(types::stores ? tuning::dense_thread_bytes : tuning::reduce_thread_bytes);
+
+ public:
+  static constexpr int threads = types::stores ? tuning::dense_threads : tuning::reduce_threads;
+
+  explicit dense_walker(const plan& layout) noexcept
+      : at_{{layout.operands[0].address, layout.operands[I + 1].address...}},
+        size_(magnitude(layout.extents[0])) {}
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 blocks() const noexcept {
+    return static_cast<u32>(ceil_div<uintptr>(size_, block_length));
+  }
+  [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
+
+  template <class Team, class Function>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Function& function) const {
+    team.each([&](u32 thread) {
+      const uintptr start = block * block_length;
+      if (start + block_length <= size_) {
+        const uintptr first = start + thread * length;
+        finish(function, first, fetch<In>(at_.of[I + 1], first)...);
+        return;
+      }
+      DEVSPAN_DETAIL_ROLLED
+      for (uintptr i = start + thread; i < size_; i += threads) {
+        types::call_at(function, at_.of[0] + i * sizeof(Out), at_.of[I + 1] + i * sizeof(In)...);
+      }
+    });
+  }
+
+ private:
+  static constexpr uintptr pack_step = threads * length;
+  static constexpr uintptr block_length = packs * pack_step;
+
+  template <class T>
+  using packs_of = batch<typename types::template pack_of<T>, packs>;
+
+  template <class T>
+  DEVSPAN_DETAIL_INLINE static packs_of<T> fetch(uintptr origin, uintptr first) noexcept {
+    packs_of<T> result;
+    DEVSPAN_DETAIL_UNROLL
+    for (std::size_t p = 0; p < packs; ++p) {
+      result.items[p] =
+          types::template pack_of<T>::load_from(origin + (first + p * pack_step) * sizeof(T));
+    }
+    return result;
+  }
+
+  template <class Function>
+  DEVSPAN_DETAIL_INLINE void finish(Function& function, uintptr first,
+                                    const packs_of<In>&... inputs) const {
+    DEVSPAN_DETAIL_UNROLL
+    for (std::size_t p = 0; p < packs; ++p) {
+      const auto result = types::call_each(function, ~0U, inputs.items[p]...);
+      if (types::stores) result.store_to(at_.of[0] + (first + p * pack_step) * sizeof(Out));
+    }
+  }
+
+  addresses<types::operand_count> at_;
+  uintptr size_;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,58 @@
+// Runs a plan on the CPU.
+#pragma once
+
+#include <utility>
+
+#include "devspan/algorithms/walker.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// Calls `visit` with the operands' addresses at the start of each row.
+template <class Visit>
+void for_each_row(const plan& layout, const Visit& visit) {
+  index_t index[max_rank] = {};
+  uintptr at[max_operands] = {};
+  for (int k = 0; k < layout.operand_count; ++k) at[k] = layout.operands[k].address;
+  for (int axis = 0; axis < layout.rank;) {
+    visit(at);
+    for (axis = 1; axis < layout.rank; ++axis) {
+      const index_t move = index[axis] + 1 < layout.extents[axis] ? 1 : -index[axis];
+      index[axis] += move;
+      for (int k = 0; k < layout.operand_count; ++k) {
+        at[k] += static_cast<uintptr>(move * layout.operands[k].strides[axis]);
+      }
+      if (move == 1) break;
+    }
+  }
+}
+
+template <class T>
+T read_element(uintptr row, index_t offset) noexcept {
+  return recast<T>(load<bits_of<T>>(row + static_cast<uintptr>(offset)));
+}
+
+template <class Out, class... In, class Function, std::size_t... I>
+void run_rows(const plan& layout, Function& function, std::index_sequence<I...> /*inputs*/) {
+  const auto run_with = [&](index_t output_step, auto... steps) {
+    for_each_row(layout, [&, length = layout.extents[0]](const uintptr* at) {
+      for (index_t i = 0; i < length; ++i) {
+        if constexpr (is_stored<Out>) {
+          const auto result = static_cast<Out>(function(read_element<In>(at[I + 1], i * steps)...));
+          store(at[0] + static_cast<uintptr>(i * output_step), recast<bits_of<Out>>(result));
+        } else {
+          function(read_element<In>(at[I + 1], i * steps)...);
+        }
+      }
+    });
+  };
+  run_with(layout.operands[0].strides[0], layout.operands[I + 1].strides[0]...);
+}
+
+template <class Out, class... In, class Function>
+void run_on_host(const plan& layout, Function& function) {
+  run_rows<Out, In...>(layout, function, std::index_sequence_for<In...>{});
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,89 @@
+// What the algorithms ask of their operands, at compile time and at run time.
+#pragma once
+
+#include <type_traits>
+
+#include "devspan/algorithms/plan.hpp"
+#include "devspan/driver/launch_scope.hpp"
+#include "devspan/views/disjoint.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// The facts about a typed view or array.
+template <class Operand>
+struct operand_traits {
+  using view = view_type_of<Operand>;
+  static_assert(view_traits<view>::is_view,
+                "devspan: an algorithm takes typed views or arrays; for an any_view, use visit and "
+                "as<View>()");
+  using value = typename view::value_type;
+  static constexpr int rank = view::rank();
+  static constexpr bool is_host = view_traits<view>::is_host;
+  static constexpr bool is_dense = view_traits<view>::is_dense;
+  static constexpr bool is_writable = !std::is_const_v<typename view::element_type>;
+};
+
+template <class Operand>
+using value_of = typename operand_traits<Operand>::value;
+
+template <class Operand>
+inline constexpr bool is_on_host = operand_traits<Operand>::is_host;
+
+template <class Output>
+constexpr void require_writable() noexcept {
+  static_assert(operand_traits<Output>::is_writable,
+                "devspan: the output's elements are const; the output comes last");
+}
+
+template <class First, class... Others>
+constexpr void require_one_rank() noexcept {
+  static_assert(((operand_traits<Others>::rank == operand_traits<First>::rank) && ...),
+                "devspan: the operands differ in rank; use reshape or broadcast_to");
+}
+
+template <class First, class... Others>
+constexpr void require_one_side() noexcept {
+  static_assert(((is_on_host<Others> == is_on_host<First>) && ...),
+                "devspan: only copy can mix host views and device views");
+}
+
+template <class First, class... Others>
+constexpr void require_one_type() noexcept {
+  static_assert((std::is_same_v<value_of<Others>, value_of<First>> && ...),
+                "devspan: the operands differ in element type; use convert or transform");
+}
+
+/// A default-constructed view of rank 0 has an element but no memory.
+inline void require_memory(const any_view& view) {
+  if (view.address() != 0 || view.empty()) return;
+  fail(errc::invalid_argument, "expected a view of memory, got a default-constructed one");
+}
+
+inline void require_one_shape(view_list views) {
+  const any_view& first = **views.begin();
+  for (const any_view* view : views) {
+    require_memory(*view);
+    if (view->shape() == first.shape()) continue;
+    fail(errc::shape_mismatch, "expected operands of one shape, got ", tuple_of{view->shape()},
+         " and ", tuple_of{first.shape()}, "; use broadcast_to, reshape or slice");
+  }
+}
+
+/// Checks a call whose first view is the output, and plans it. An input may be exactly the output.
+/// `scalars` are other views that the work reads. The output is not empty.
+inline plan plan_call(view_list views, view_list scalars = {}) {
+  const any_view& output = **views.begin();
+  const plan layout = make_plan(views);
+  for (int k = 1; k < layout.operand_count; ++k) {
+    if (!layout.coincide(0, k)) require_disjoint(*views.begin()[k], output);
+  }
+  for (const any_view* scalar : scalars) {
+    require_memory(*scalar);
+    require_disjoint(*scalar, output, "scalar");
+  }
+  return layout;
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,186 @@
+// The shape of a tile, and where each operand's part of it lies in shared memory.
+//
+// A tile is a box over any of the plan's axes, chosen so that every operand sees long runs of
+// neighbouring bytes in it. In shared memory a run keeps its layout, and every stride keeps its
+// value modulo 16. So aligned 16-byte chunks can be copied in and out whatever the alignment of the
+// elements, and an element's place is still a sum of strides.
+#pragma once
+
+#include "devspan/algorithms/plan.hpp"
+#include "devspan/algorithms/tuning.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+inline constexpr int max_tile_rank = 8;
+inline constexpr int chunk_bytes = 16;
+
+class tile_plan {
+ public:
+  /// An operand's part of the tile.
+  struct region {
+    int axes[max_rank];  ///< those along which it moves, fastest first
+    int axis_count;
+    int shared_strides[max_rank];  ///< by the plan's axes
+    int origin;                    ///< of element (0, 0, ...), before adding its address modulo 16
+  };
+
+  /// Grows the tile while it fits `budget` bytes of shared memory.
+  DEVSPAN_DETAIL_COLD tile_plan(const plan& layout, index_t budget) noexcept : layout_(layout) {
+    for (int axis = 0; axis < layout.rank; ++axis) extents_[axis] = 1;
+    for (int k = 0; k < layout.operand_count; ++k) sort_axes(k);
+
+    // Always lengthen the shortest run. An axis that could not grow is not tried again.
+    unsigned stuck = 0;
+    for (int axis = neediest_axis(stuck); axis >= 0; axis = neediest_axis(stuck)) {
+      const index_t before = extents_[axis];
+      const index_t whole = layout.extents[axis];
+      const bool grew = (whole <= 3 * before && try_extent(axis, whole, budget)) ||
+                        (whole > 2 * before && try_extent(axis, 2 * before, budget));
+      if (!grew) stuck |= 1U << axis;
+    }
+    const index_t grown_bytes = lay_out();
+    for (int axis = 0; axis < layout.rank; ++axis) try_extent(axis, balanced(axis), grown_bytes);
+    shared_bytes_ = static_cast<int>(lay_out());
+  }
+
+  [[nodiscard]] const plan& layout() const noexcept { return layout_; }
+  [[nodiscard]] const region& region_of(int k) const noexcept { return regions_[k]; }
+  [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
+  [[nodiscard]] index_t extent(int axis) const noexcept { return extents_[axis]; }
+  [[nodiscard]] index_t size() const noexcept { return element_count({extents_, layout_.rank}); }
+  [[nodiscard]] bool is_cut(int axis) const noexcept {
+    return extents_[axis] < layout_.extents[axis];
+  }
+  [[nodiscard]] index_t tile_count(int axis) const noexcept {
+    return ceil_div(layout_.extents[axis], extents_[axis]);
+  }
+  [[nodiscard]] index_t last_extent(int axis) const noexcept {
+    return layout_.extents[axis] - (tile_count(axis) - 1) * extents_[axis];
+  }
+
+  /// How many of operand `k`'s fastest axes make up a run with gaps of at most `gap` bytes.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int run_rank(int k, index_t gap) const noexcept {
+    index_t span = layout_.operands[k].element_size;
+    for (int at = 0; at < regions_[k].axis_count; ++at) {
+      const int axis = regions_[k].axes[at];
+      if (step(k, axis) - span > gap) return at;
+      if (is_cut(axis)) return at + 1;
+      span += (extents_[axis] - 1) * step(k, axis);
+    }
+    return regions_[k].axis_count;
+  }
+
+  /// The axis along which the next tile continues operand `k`'s runs, or -1.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int first_cut(int k) const noexcept {
+    for (int at = 0; at < regions_[k].axis_count; ++at) {
+      if (is_cut(regions_[k].axes[at])) return regions_[k].axes[at];
+    }
+    return -1;
+  }
+
+ private:
+  [[nodiscard]] index_t step(int k, int axis) const noexcept {
+    return static_cast<index_t>(magnitude(layout_.operands[k].strides[axis]));
+  }
+
+  void sort_axes(int k) noexcept {
+    region& part = regions_[k];
+    part.axis_count = 0;
+    for (int axis = 0; axis < layout_.rank; ++axis) {
+      part.shared_strides[axis] = 0;
+      if (step(k, axis) == 0) continue;
+      int at = part.axis_count++;
+      for (; at > 0 && step(k, part.axes[at - 1]) > step(k, axis); --at) {
+        part.axes[at] = part.axes[at - 1];
+      }
+      part.axes[at] = axis;
+    }
+  }
+
+  /// The axis that lengthens the shortest run; failing that, any that can still grow; or -1.
+  [[nodiscard]] int neediest_axis(unsigned stuck) const noexcept {
+    const auto can_grow = [&](int axis) { return is_cut(axis) && (stuck >> axis & 1U) == 0; };
+    int neediest = -1;
+    index_t shortest = index_max;
+    for (int k = 0; k < layout_.operand_count; ++k) {
+      const int cut = first_cut(k);
+      if (cut < 0 || !can_grow(cut)) continue;
+      index_t bytes = layout_.operands[k].element_size * extents_[cut];
+      for (const int* axis = regions_[k].axes; *axis != cut; ++axis) bytes *= extents_[*axis];
+      if (bytes < shortest) neediest = cut;
+      shortest = smaller(shortest, bytes);
+    }
+    for (int axis = 0; neediest < 0 && axis < layout_.rank; ++axis) {
+      if (can_grow(axis)) neediest = axis;
+    }
+    return neediest;
+  }
+
+  DEVSPAN_DETAIL_COLD bool try_extent(int axis, index_t extent, index_t budget) noexcept {
+    if (extent == extents_[axis]) return true;
+    const index_t before = std::exchange(extents_[axis], extent);
+    int rank = 0;
+    for (int other = 0; other < layout_.rank; ++other) rank += extents_[other] > 1 ? 1 : 0;
+    if (rank <= max_tile_rank && size() <= budget && lay_out() <= budget) return true;
+    extents_[axis] = before;
+    return false;
+  }
+
+  /// The least extent that needs no more tiles, kept to whole 32-byte sectors where it was.
+  [[nodiscard]] index_t balanced(int axis) const noexcept {
+    index_t unit = 1;
+    for (int k = 0; k < layout_.operand_count; ++k) {
+      if (first_cut(k) != axis) continue;
+      unit = larger(unit, static_cast<index_t>(32 / gcd(32, magnitude(step(k, axis)))));
+    }
+    const index_t even = ceil_div(layout_.extents[axis], tile_count(axis));
+    return smaller(round_up(even, unit), extents_[axis]);
+  }
+
+  /// Places every region, and returns their total size. An input that is the output shares its.
+  DEVSPAN_DETAIL_COLD index_t lay_out() noexcept {
+    index_t used = 0;
+    for (int k = 0; k < layout_.operand_count; ++k) {
+      if (k > 0 && layout_.coincide(0, k)) {
+        regions_[k] = regions_[0];
+      } else {
+        used = lay_out(k, used);
+      }
+    }
+    return used;
+  }
+
+  index_t lay_out(int k, index_t start) noexcept {
+    region& part = regions_[k];
+    const int in_run = run_rank(k, tuning::tile_gap_bytes);
+    index_t span = layout_.operands[k].element_size;
+    index_t below = 0;
+    for (int at = 0; at < part.axis_count; ++at) {
+      const int axis = part.axes[at];
+      index_t stride = layout_.operands[k].strides[axis];
+      if (at >= in_run) {
+        // Far enough that two runs never share a chunk, and not a multiple of 32 bytes, which would
+        // put a column in few banks.
+        const index_t least = span + chunk_bytes - 1;
+        stride = least + ((stride % chunk_bytes - least) & (chunk_bytes - 1));
+        if (stride % (2 * index_t{chunk_bytes}) == 0) stride += chunk_bytes;
+      }
+      part.shared_strides[axis] = static_cast<int>(stride);
+      const index_t reach = (extents_[axis] - 1) * stride;
+      span += larger(reach, -reach);
+      below -= smaller<index_t>(reach, 0);
+    }
+    const index_t origin = start + round_up<index_t>(below, chunk_bytes);
+    part.origin = static_cast<int>(origin);
+    return round_up<index_t>(origin + span - below + chunk_bytes - 1, chunk_bytes);
+  }
+
+  const plan& layout_;
+  index_t extents_[max_rank];
+  region regions_[max_operands];
+  int shared_bytes_;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

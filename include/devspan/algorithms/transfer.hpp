@@ -1,0 +1,174 @@
+// Copies that the driver makes: between the host and a device, or between two devices.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "devspan/algorithms/operands.hpp"
+#include "devspan/memory/allocation.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// The most that a transfer stages on each side, however large the array.
+inline constexpr index_t staging_bytes = index_t{16} << 20;
+
+/// The copy engine spends about as long on a row as on 64 bytes, so many narrower ones are packed.
+inline constexpr index_t min_pitched_row_bytes = 64;
+inline constexpr index_t max_narrow_rows = 4096;
+
+/// Copies a plan's second operand to its first, within one side.
+struct repackers {
+  void (*on_host)(const plan&);
+  void (*on_device)(const plan&, stream_ref);  ///< null if the views on devices are dense
+};
+
+/// Whether two views' memory belongs to different GPUs.
+inline bool crosses_devices(const any_view& a, const any_view& b) noexcept {
+  const auto is_tied = [](const any_view& view) {
+    return view.kind() == memory_kind::device && view.device() != unknown_device;
+  };
+  return is_tied(a) && is_tied(b) && a.device() != b.device();
+}
+
+/// One end of a transfer, with the dense buffer through which a strided view passes.
+class transfer_end {
+ public:
+  transfer_end(const any_view& view, const queue& work, bool may_be_remote)
+      : where_(access::where(view)), work_(work), own_(work) {
+    if (may_be_remote && device_of(work.context) != where_.device) {
+      own_ = resolve(where_.stream, where_);
+    }
+  }
+
+  [[nodiscard]] CUcontext context() const noexcept { return own_.context; }
+
+  /// The buffer, which is made on first use.
+  uintptr staging(index_t bytes) {
+    const auto size = static_cast<std::size_t>(bytes);
+    if (!where_.for_device) {
+      if (!host_buffer_) host_buffer_.reset(new line[ceil_div(size, sizeof(line))]);
+      return reinterpret_cast<uintptr>(host_buffer_.get());
+    }
+    if (!device_buffer_)
+      in_turn([&] { device_buffer_ = share<allocation>(place_on(own_), bytes); });
+    return device_buffer_->address();
+  }
+
+  void repack(plan layout, const repackers& repack) {
+    layout.normalize();
+    if (where_.for_device) return in_turn([&] { repack.on_device(layout, own_.stream); });
+    wait_on_host(work_);  // the driver may still be using the buffer
+    repack.on_host(layout);
+  }
+
+  void release() {
+    if (device_buffer_) in_turn([&] { device_buffer_.reset(); });
+  }
+
+ private:
+  struct alignas(256) line {
+    unsigned char bytes[256];
+  };
+
+  /// Runs a step on this end's device, in the order of the transfer's stream.
+  template <class Step>
+  void in_turn(const Step& step) {
+    if (own_ == work_) return step();
+    event(work_).precede(own_);
+    const context_guard guard(own_.context);
+    step();
+    event(own_).precede(work_);
+  }
+
+  placement where_;
+  queue work_;
+  queue own_;
+  std::unique_ptr<line[]> host_buffer_;
+  std::shared_ptr<allocation> device_buffer_;
+};
+
+/// Makes the copy as one pitched transfer, if it is one. Operand 0 is the target.
+inline bool copy_pitched(const plan& layout, stream_ref stream) {
+  const plan::operand& to = layout.operands[0];
+  const plan::operand& from = layout.operands[1];
+  const bool has_dense_rows =
+      to.strides[0] == to.element_size && from.strides[0] == to.element_size;
+  if (layout.rank != (has_dense_rows ? 2 : 1)) return false;
+  const int outer = layout.rank - 1;
+  const index_t width = to.element_size * (has_dense_rows ? layout.extents[0] : 1);
+  if (width < min_pitched_row_bytes && layout.extents[outer] > max_narrow_rows) return false;
+  for (const index_t pitch : {to.strides[outer], from.strides[outer]}) {
+    if (pitch < width || pitch > INT32_MAX) return false;
+  }
+  CUDA_MEMCPY2D request{};  // NOLINT(*-invalid-enum-default-initialization): set just below
+  request.srcMemoryType = request.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  request.srcDevice = from.address;
+  request.srcPitch = magnitude(from.strides[outer]);
+  request.dstDevice = to.address;
+  request.dstPitch = magnitude(to.strides[outer]);
+  request.WidthInBytes = magnitude(width);
+  request.Height = magnitude(layout.extents[outer]);
+  check(driver().copy_2d(&request, stream), "cuMemcpy2DAsync");
+  return true;
+}
+
+/// Sends dense pieces across, packing before and unpacking after where a view is not dense.
+inline void copy_in_pieces(const any_view& source, const any_view& target, const queue& work,
+                           const repackers& repack) {
+  // The pieces follow the order of the side that is worse at rearranging them.
+  const bool source_leads = access::where(source).for_device == (repack.on_device == nullptr);
+  const plan whole = source_leads ? make_plan({&source, &target}) : make_plan({&target, &source});
+  const index_t element_size = whole.operands[0].element_size;
+  const index_t limit =
+      whole.is_dense(0) && whole.is_dense(1)
+          ? whole.size()
+          : smaller(whole.size(), larger<index_t>(staging_bytes / element_size, 1));
+  const bool is_peer = crosses_devices(source, target);
+  transfer_end from(source, work, is_peer);
+  transfer_end to(target, work, is_peer);
+
+  for_each_piece(whole, limit, cut_along::slowest, [&](plan piece) {
+    if (source_leads) std::swap(piece.operands[0], piece.operands[1]);
+    plan packing = piece;
+    plan unpacking = piece;
+    const bool packs = !piece.is_dense(1);
+    const bool unpacks = !piece.is_dense(0);
+    if (packs) packing.make_dense(0, from.staging(limit * element_size));
+    if (unpacks) unpacking.make_dense(1, to.staging(limit * element_size));
+    const uintptr sent = packing.operands[packs ? 0 : 1].address;
+    const uintptr received = unpacking.operands[unpacks ? 1 : 0].address;
+    const uintptr bytes = magnitude(piece.size() * element_size);
+
+    if (packs) from.repack(packing, repack);
+    check(is_peer
+              ? driver().copy_peer(received, to.context(), sent, from.context(), bytes, work.stream)
+              : driver().copy(received, sent, bytes, work.stream),
+          "copying memory");
+    if (unpacks) to.repack(unpacking, repack);
+  });
+  from.release();
+  to.release();
+}
+
+/// With a host view at either end, the copy has finished when this returns.
+inline void transfer(const any_view& source, const any_view& target, optional_stream stream,
+                     const repackers& repack) {
+  require_one_shape({&target, &source});
+  if (target.empty()) return;
+  const plan layout = plan_call({&target, &source});
+  if (layout.coincide(0, 1)) return;
+
+  const bool blocks = !access::where(source).for_device || !access::where(target).for_device;
+  work_scope scope({participant(target), participant(source)}, stream,
+                   crosses_devices(source, target) ? devices::any : devices::one,
+                   blocks ? "a copy to or from a host_view" : nullptr);
+  if (!blocks || !copy_pitched(layout, scope.work().stream)) {
+    copy_in_pieces(source, target, scope.work(), repack);
+  }
+  if (blocks) wait_on_host(scope.work());
+  scope.finish();
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
