@@ -1,0 +1,122 @@
+// DLPack capsules: reading, consuming, asking for and making them.
+#pragma once
+
+#include "devspan/python/scalars.hpp"
+
+#include <cstring>
+
+#include "devspan/dlpack.hpp"
+
+#if !defined(DLPACK_MAJOR_VERSION) || DLPACK_MAJOR_VERSION * 100 + DLPACK_MINOR_VERSION < 103
+#error "devspan: the Python headers need DLPack 1.3. Include them before any older dlpack.h."
+#endif
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::py {
+
+template <class Managed>
+struct capsule_names {
+  static constexpr const char* fresh = "dltensor";
+  static constexpr const char* used = "used_dltensor";
+};
+template <>
+struct capsule_names<DLManagedTensorVersioned> {
+  static constexpr const char* fresh = "dltensor_versioned";
+  static constexpr const char* used = "used_dltensor_versioned";
+};
+
+/// Null unless the capsule holds a `Managed` that nobody has consumed.
+template <class Managed>
+Managed* tensor_in(PyObject* capsule) noexcept {
+  const char* fresh = capsule_names<Managed>::fresh;
+  if (PyCapsule_IsValid(capsule, fresh) == 0) return nullptr;
+  return static_cast<Managed*>(PyCapsule_GetPointer(capsule, fresh));
+}
+
+/// Calls `use` with the capsule's tensor, going by its name and not by what was asked for.
+template <class Use>
+auto with_tensor(PyObject* capsule, const Use& use) {
+  if (auto* tensor = tensor_in<DLManagedTensorVersioned>(capsule)) return use(tensor);
+  if (auto* tensor = tensor_in<DLManagedTensor>(capsule)) return use(tensor);
+  const char* found = PyCapsule_CheckExact(capsule) ? PyCapsule_GetName(capsule) : nullptr;
+  if (found != nullptr && std::strncmp(found, "used_dltensor", 13) == 0) {
+    fail(errc::invalid_argument, "expected a fresh DLPack capsule, got one that was already ",
+         "consumed; pass the array itself");
+  }
+  fail(errc::wrong_memory, "expected a DLPack capsule, got ", text_of(capsule).c_str());
+}
+
+inline any_view read_capsule(PyObject* capsule, stream_ref stream) {
+  return with_tensor(capsule, [&](auto* tensor) { return describe_tensor(tensor, stream); });
+}
+
+/// A capsule that deletes the tensor unless a consumer has renamed it.
+template <class Managed>
+object make_capsule(dlpack_ptr<Managed> tensor) {
+  object capsule =
+      own(PyCapsule_New(tensor.get(), capsule_names<Managed>::fresh, [](PyObject* self) {
+        Managed* unused = tensor_in<Managed>(self);
+        if (unused == nullptr || is_shutting_down()) return;
+        const raised pending;  // a deleter may run Python code
+        dlpack_deleter{}(unused);
+        pending.restore();
+      }));
+  tensor.release();  // NOLINT(*-unused-return-value): the capsule has it
+  return capsule;
+}
+
+/// The take-over of a caller's capsule, in two steps, so that a call which is refused over another
+/// argument leaves it unconsumed.
+class capsule_claim {
+ public:
+  capsule_claim() = default;
+
+  /// `heir` is a dormant capsule for the same tensor, which comes to own it.
+  capsule_claim(PyObject* capsule, object& heir) : capsule_(capsule) {
+    with_tensor(capsule, [&](auto* tensor) {
+      using names = capsule_names<std::remove_pointer_t<decltype(tensor)>>;
+      fresh_ = names::fresh;
+      used_ = names::used;
+      heir = make_capsule(dlpack_ptr<std::remove_pointer_t<decltype(tensor)>>(tensor));
+    });
+    heir_ = heir.get();
+    PyCapsule_SetName(heir_, used_);
+  }
+
+  /// Touches no reference count, so it needs no GIL.
+  void commit() noexcept {
+    if (capsule_ == nullptr || PyCapsule_IsValid(capsule_, fresh_) == 0) return;
+    PyCapsule_SetName(std::exchange(capsule_, nullptr), used_);
+    PyCapsule_SetName(heir_, fresh_);
+  }
+
+ private:
+  PyObject* capsule_ = nullptr;
+  PyObject* heir_ = nullptr;
+  const char* fresh_ = nullptr;
+  const char* used_ = nullptr;
+};
+
+/// Where an object with `__dlpack__` says that its memory is.
+inline placement ask_placement(PyObject* source, stream_ref stream) {
+  static name key{"__dlpack_device__"};
+  const object pair = to_pair(call_method(source, key).get(), "__dlpack_device__()");
+  return placement_of(narrow<int>(to_integer(item(pair, 0), "a device type")),
+                      narrow<int>(to_integer(item(pair, 1), "a device")), stream);
+}
+
+/// Calls `__dlpack__`, which makes `where.stream` wait for the producer's work.
+inline object ask_capsule(const object& method, const placement& where) {
+  const object stream = where.for_device && where.kind != memory_kind::pinned
+                            ? own(PyLong_FromUnsignedLongLong(where.stream.handle()))
+                            : borrow(Py_None);
+  const object none = build("()");
+  const object modern = build("{s:O,s:(ii),s:O}", "stream", stream.get(), "max_version",
+                              DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION, "copy", Py_False);
+  PyObject* capsule = PyObject_Call(method.get(), none.get(), modern.get());
+  if (capsule != nullptr || !forgive(PyExc_TypeError)) return own(capsule);
+  return call(method, none, build("{s:O}", "stream", stream.get()));
+}
+
+}  // namespace detail::py
+DEVSPAN_DETAIL_END
