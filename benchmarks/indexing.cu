@@ -1,0 +1,55 @@
+// Kernels that index views, beside their twins on raw pointers and strides.
+#include "measure.cuh"
+
+namespace bench {
+namespace {
+
+using devspan::device_span;
+using devspan::strided_view;
+
+__device__ index_t column() { return index_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+__global__ void on_spans(device_span<const float> x, device_span<float> y) {
+  if (const index_t i = column(); i < y.size()) y[i] = 2 * x[i];
+}
+
+__global__ void on_pointers(const float* x, float* y, index_t size) {
+  if (const index_t i = column(); i < size) y[i] = 2 * x[i];
+}
+
+__global__ void on_views(strided_view<const float, 2> x, strided_view<float, 2> y) {
+  if (const index_t j = column(); j < y.extent(1)) y(blockIdx.y, j) = 2 * x(blockIdx.y, j);
+}
+
+__global__ void on_strides(const float* x, index_t x0, index_t x1, float* y, index_t y0, index_t y1,
+                           index_t width) {
+  const index_t i = blockIdx.y;
+  if (const index_t j = column(); j < width) y[i * y0 + j * y1] = 2 * x[i * x0 + j * x1];
+}
+
+}  // namespace
+
+void indexing() {
+  constexpr index_t side = 16384;
+  const auto x = random_floats(side * side);
+  const auto ours = random_floats(side * side);
+  const auto theirs = random_floats(side * side);
+  std::puts("\n| Kernel, microseconds | on views | on raw pointers | ratio |\n|---|--:|--:|--:|");
+  const auto row = [&](const char* label, const calls& rivals) {
+    const auto t = gpu_seconds(rivals);
+    expect(agree(ours.span(), theirs.span()), "the twins agree");
+    std::printf("| %s | %.0f | %.0f | %.3f |\n", label, 1e6 * t[0], 1e6 * t[1], t[0] / t[1]);
+  };
+  constexpr unsigned blocks = side * side / 256;
+  row("`device_span`", {[&] { on_spans<<<blocks, 256>>>(x.span(), ours.span()); },
+                        [&] { on_pointers<<<blocks, 256>>>(x.data(), theirs.data(), x.size()); }});
+
+  const auto from = x.view().reshape<2>({side, side}).flip(0);
+  const auto to = ours.view().reshape<2>({side, side});
+  const dim3 grid(side / 256, side);
+  row("`strided_view`, rank 2",
+      {[&] { on_views<<<grid, 256>>>(from, to); },
+       [&] { on_strides<<<grid, 256>>>(from.data(), -side, 1, theirs.data(), side, 1, side); }});
+}
+
+}  // namespace bench

@@ -1,0 +1,5 @@
+from typing import TypeVar
+
+_Array = TypeVar("_Array")
+
+def silu(x: _Array, /) -> _Array: ...

@@ -1,0 +1,74 @@
+devspan_find_catch2()
+find_package(Threads REQUIRED)
+
+add_library(devspan_test_support STATIC support/fake_cuda.cpp support/layouts.cpp)
+target_include_directories(devspan_test_support PUBLIC .)
+target_link_libraries(devspan_test_support PUBLIC devspan_strict Catch2::Catch2 Threads::Threads)
+if(DEVSPAN_SANITIZE)
+  target_compile_options(devspan_test_support PUBLIC
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${DEVSPAN_SANITIZE};-fno-sanitize-recover=all;-g1>")
+  target_link_options(devspan_test_support PUBLIC -fsanitize=${DEVSPAN_SANITIZE})
+endif()
+
+# A test program. Catch2 exits with 4 where a test was skipped.
+function(devspan_add_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE devspan_test_support Catch2::Catch2WithMain)
+  catch_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES SKIP_RETURN_CODE 4 LABELS ${name})
+endfunction()
+
+devspan_add_tests(border_tests
+  core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
+devspan_add_tests(driver_tests driver/contract.cpp driver/launch_scope.cpp memory/array.cpp)
+devspan_add_tests(algorithm_tests
+  algorithms/host.cpp algorithms/plan.cpp algorithms/transfer.cpp algorithms/walkers.cpp)
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
+  target_sources(border_tests PRIVATE mdspan.cpp)
+endif()
+devspan_add_tests(gpu_tests
+  algorithms/device.cu algorithms/engine.cu algorithms/reductions.cu driver/ordering.cu ecosystem.cu)
+
+add_executable(with_gpu support/with_gpu.cpp)
+target_include_directories(with_gpu PRIVATE .)
+target_link_libraries(with_gpu PRIVATE devspan_strict)
+
+function(devspan_add_gpu_program name target)
+  add_test(NAME "${name}" COMMAND with_gpu $<TARGET_FILE:${target}>)
+  set_tests_properties("${name}" PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_executable(fuzz_border fuzz/border.cpp)
+target_link_libraries(fuzz_border PRIVATE devspan_test_support)
+if(DEVSPAN_SANITIZE MATCHES "fuzzer-no-link")
+  target_link_options(fuzz_border PRIVATE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz_border PRIVATE fuzz/seeded.cpp)
+endif()
+add_test(NAME "fuzz: the border" COMMAND fuzz_border -seed=1 -runs=100000 -max_len=200)
+set_tests_properties("fuzz: the border" PROPERTIES LABELS fuzz_border)
+
+foreach(mode find_package add_subdirectory FetchContent archive no_dlpack)
+  add_test(NAME "package: ${mode}"
+    COMMAND "${CMAKE_COMMAND}" -DMODE=${mode} "-DROOT=${PROJECT_SOURCE_DIR}"
+            "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${mode}" "-DDLPACK=${devspan_dlpack_dir}"
+            "-DGENERATOR=${CMAKE_GENERATOR}" "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${CMAKE_CUDA_COMPILER}"
+            "-DTOOLKIT=${CUDAToolkit_BIN_DIR}/.." "-DCMAKE_CPACK_COMMAND=${CMAKE_CPACK_COMMAND}"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/package/consume.cmake")
+endforeach()
+# Those tests build this in projects of their own. The target is for editors and clang-tidy.
+add_library(consumer OBJECT EXCLUDE_FROM_ALL package/consumer/main.cpp)
+target_link_libraries(consumer PRIVATE devspan_strict)
+
+add_subdirectory(compile)
+
+if(DEVSPAN_BUILD_EXAMPLES)
+  add_test(NAME "example: quickstart" COMMAND quickstart)
+  get_property(examples GLOBAL PROPERTY devspan_gpu_examples)
+  foreach(example IN LISTS examples)
+    devspan_add_gpu_program("example: ${example}" ${example})
+  endforeach()
+endif()
+
+if(DEVSPAN_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

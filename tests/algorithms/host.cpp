@@ -1,0 +1,66 @@
+// The algorithms on host views, compiled without nvcc.
+#include <memory>
+
+#include "algorithms/totals.hpp"
+
+namespace {
+
+using namespace devspan;
+
+class host_side {
+ public:
+  template <class T>
+  host_view<T, 1> view(const std::vector<T>& values) {
+    const auto kept = std::make_shared<std::vector<T>>(values);
+    kept_.push_back(kept);
+    return make_host_view<T, 1>(kept->data(), {kept->size()});
+  }
+  template <class T>
+  static std::vector<T> read(host_view<T, 1> view) {
+    return {view.data(), view.data() + view.size()};
+  }
+  void forget() { kept_.clear(); }
+
+ private:
+  std::vector<std::shared_ptr<void>> kept_;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(host_side, "host: axpy, axpby, scale, fill and copy") {
+  test::check_axpy_family(*this);
+}
+TEST_CASE_METHOD(host_side, "host: overlap is refused, interleaving is not") {
+  test::check_overlap_rules(*this);
+}
+TEST_CASE_METHOD(host_side, "host: narrow floats round once") { test::check_narrow_floats(*this); }
+TEST_CASE_METHOD(host_side, "host: integers wrap") { test::check_integers(*this); }
+TEST_CASE_METHOD(host_side, "host: transform mixes types") { test::check_transform(*this); }
+TEST_CASE_METHOD(host_side, "host: reductions of random layouts") {
+  test::check_random_reductions(*this, 100, 40000);
+}
+TEST_CASE_METHOD(host_side, "host: reductions follow their rules") {
+  test::check_reduction_rules(*this);
+}
+TEST_CASE_METHOD(host_side, "host: nrm2 neither overflows nor underflows") {
+  test::check_extreme_norms(*this);
+}
+
+TEST_CASE_METHOD(host_side, "host: complex data") {
+  test::check_complex<std::complex<float>>(*this);
+  const auto z = view(std::vector<std::complex<double>>{{1, double{test::infinity}}});
+  scale(2, z);
+  CHECK(read(z)[0].real() == 2);  // a real scalar never multiplies the other part by 0
+}
+
+TEST_CASE_METHOD(host_side, "host: convert rounds once and saturates") {
+  test::check_conversions(*this);
+  CHECK(test::converted<std::int8_t>(*this, std::vector<std::uint64_t>{5, ~std::uint64_t{0}}) ==
+        std::vector<std::int8_t>{5, 127});
+  CHECK(test::converted<std::uint32_t>(*this, std::vector<int>{-5, INT32_MAX}) ==
+        std::vector<std::uint32_t>{0, INT32_MAX});
+  CHECK(test::converted<std::complex<double>>(*this, std::vector<int>{3})[0] ==
+        std::complex<double>(3, 0));
+  CHECK(__half2float(test::converted<__half>(*this, std::vector{1 + 0x1p-11 + 0x1p-40})[0]) ==
+        1 + 0x1p-10F);
+}

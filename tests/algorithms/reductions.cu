@@ -1,0 +1,52 @@
+#include "algorithms/totals.hpp"
+#include "support/device_side.cuh"
+
+using namespace devspan;
+using test::device_side;
+
+TEST_CASE_METHOD(device_side, "gpu: reductions of random layouts") {
+  test::check_random_reductions(*this, test::setting("DEVSPAN_TEST_CASES", 300), 400000);
+}
+TEST_CASE_METHOD(device_side, "gpu: reductions follow their rules") {
+  test::check_reduction_rules(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: nrm2 neither overflows nor underflows") {
+  test::check_extreme_norms(*this);
+}
+
+TEST_CASE_METHOD(device_side, "gpu: reductions of more than 2^31 elements", "[large]") {
+  constexpr index_t n = (index_t{1} << 31) + 5;
+  void* memory = device_memory(4 * n);
+  check(cudaMemset(memory, 1, 4 * n));
+  const auto bytes = make_span<std::int8_t>(memory, n + 1);
+  CHECK(sum(bytes.first(n)) == n);
+  CHECK(sum(bytes.last(n)) == n);
+
+  check(cudaMemset(memory, 0x3F, 4 * n));
+  const auto x = make_span<float>(memory, n);
+  const long double value = read(x.last(1))[0];
+  CHECK(test::is_close(sum(x), value * n, 1e-5L));
+  CHECK(test::is_close(dot(x, x.flip(0)), value * value * n, 1e-5L));
+  CHECK(test::is_close(nrm2(x), value * std::sqrt(static_cast<long double>(n)), 2e-7L));
+}
+
+TEST_CASE_METHOD(device_side, "gpu: a captured reduction computes at each replay") {
+  cudaStream_t stream = create_stream();
+  const auto x = view(test::floats(1 << 20, 1), stream);
+  const auto result = view(test::floats{-1}, stream);
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  sum(x, result.select(0, 0));
+  CHECK_REFUSED(sum(x), unsupported, {"captured"});
+  check(cudaStreamEndCapture(stream, &graph));
+
+  cudaGraphExec_t replay = nullptr;
+  check(cudaGraphInstantiate(&replay, graph));
+  check(cudaGraphLaunch(replay, stream));
+  CHECK(read(result)[0] == 1 << 20);
+  check(cudaMemsetAsync(x.data(), 0, 4096, stream));
+  check(cudaGraphLaunch(replay, stream));
+  CHECK(read(result)[0] == (1 << 20) - 1024);
+  check(cudaGraphExecDestroy(replay));
+  check(cudaGraphDestroy(graph));
+}

@@ -1,0 +1,13 @@
+# Writes the ```cpp blocks of PAGES to OUTPUT, one after another.
+set(code "#include <devspan/algorithms.hpp>\n#include <devspan/dlpack.hpp>\n")
+foreach(page IN LISTS PAGES)
+  file(READ "${page}" text)
+  while(text MATCHES "\n```cpp\n([^`]*)```(.*)$")
+    string(APPEND code "\n// ${page}\n${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+  endwhile()
+  if(text MATCHES "```cpp")
+    message(FATAL_ERROR "${page} has a C++ block that was not understood")
+  endif()
+endforeach()
+file(WRITE "${OUTPUT}" "${code}")

@@ -1,0 +1,52 @@
+// Each marked line must fail to compile, with a message that holds the words after "error:".
+#include <complex>
+
+#include "devspan/algorithms.hpp"
+#include "devspan/dlpack.hpp"
+#include "devspan/reductions.hpp"
+
+using namespace devspan;
+
+// clang-format off
+void addresses(std::uintptr_t address, double* doubles, const float* constant) {
+  make_span<float>(4096, 1);                                 // error: narrower than 64 bits
+  make_span<float>(4096.0, 1);                               // error: floating-point value cannot
+  make_span<float>(doubles, 1);                              // error: another element type
+  make_span<float>(constant, 1);                             // error: const pointer
+  device_address narrow_one = 4096U;                         // error: deleted
+  make_view<float, 3>(address, {4, 5});                      // error: no matching function
+  make_view<float, 1>(address, {4}, {0});                    // error: deleted
+  make_view<float, 2>(address, {4, 5}, element_strides{1});  // error: one stride for each axis
+  make_span<float>(address, 1, nullptr);                     // error: deleted
+  make_span<float>(address, 1.5);                            // error: no matching function
+  make_span<std::string>(address, 1);                        // error: trivially copyable
+}
+
+void views(strided_view<const float, 2> matrix, host_view<float, 1> host, DLTensor* tensor) {
+  matrix(0, 0) = 1;                                          // error: assign
+  matrix(0);                                                 // error: one index for each axis
+  matrix.permute({0});                                       // error: dims<2>
+  matrix.reinterpret<int>();                                 // error: cannot remove const
+  matrix.real();                                             // error: need complex elements
+  host.span();                                               // error: never becomes a device view
+  launch_scope scope{host};                                  // error: cannot use a host_view
+  device_array<float>::allocate({1}).view();                 // error: deleted
+  device_array<float>::allocate({1}).span();                 // error: deleted
+  adopt_dlpack<float, 1>(tensor);                            // error: no deleter to adopt
+}
+
+void algorithms(host_view<float, 1> x, host_view<int, 1> integers, host_view<const float, 1> constant,
+                host_view<std::complex<float>, 1> z, host_view<float, 2> matrix, device_span<float> gpu) {
+  scale(0.5, integers);                                      // error: needs an integer scalar
+  scale(std::complex<float>(0, 1), x);                       // error: needs a real scalar
+  convert(z, x);                                             // error: do not convert to real
+  fill(integers, 0.5);                                       // error: needs an integer value
+  fill(constant, 1.0F);                                      // error: elements are const
+  devspan::copy(x, integers);                                // error: differ in element type
+  axpy(1.0F, x, matrix);                                     // error: differ in rank
+  convert(gpu, integers);                                    // error: only copy can mix
+  scale(2.0F, gpu);                                          // error: compile this file with nvcc
+  sum(gpu);                                                  // error: compile this file with nvcc
+  sum(x, x);                                                 // error: must have rank 0
+  fill(any_view(x), 1.0F);                                   // error: use visit
+}

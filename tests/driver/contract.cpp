@@ -1,0 +1,106 @@
+// The same tests against the fake driver and the real one, which keeps the fake honest.
+#include <memory>
+#include <thread>
+
+#include <catch2/catch_template_test_macros.hpp>
+
+#include "devspan/devspan.hpp"
+#include "support/fake_cuda.hpp"
+#include "support/real_cuda.hpp"
+#include "support/refusal.hpp"
+
+using namespace devspan;
+using test::fake_cuda;
+using test::real_cuda;
+
+TEMPLATE_TEST_CASE("host, freed and truncated addresses are refused", "", fake_cuda, real_cuda) {
+  TestType cuda;
+  void* live = cuda.device_memory(1000);
+  void* freed = cuda.device_memory(1000);
+  const auto heap = std::make_unique<float[]>(4);
+  float stack[4] = {};
+  cuda.free(freed);
+
+  CHECK_REFUSED(make_span<float>(heap.get(), 4), wrong_memory, {"host memory"});
+  CHECK_REFUSED(make_span<float>(stack, 4), wrong_memory);
+  CHECK_REFUSED(make_span<float>(freed, 4), wrong_memory, {"freed"});
+  const auto address = reinterpret_cast<std::uintptr_t>(live);
+  CHECK_REFUSED(make_span<float>((address & 0xFFFFFFFF) | 256, 4), wrong_memory, {"truncated"});
+  CHECK_REFUSED(make_span<float>(address | ~std::uintptr_t{0x7FFFFFFF}, 4), wrong_memory,
+                {"truncated"});
+  CHECK_REFUSED(to_runtime_ptr<float>(freed), wrong_memory);
+  CHECK_FALSE(query_pointer(stack).known());
+  CHECK(make_span<float>(cuda.device_memory(16), 4).device() == 0);
+}
+
+TEMPLATE_TEST_CASE("a view stays inside its allocation", "", fake_cuda, real_cuda) {
+  TestType cuda;
+  auto* memory = static_cast<float*>(cuda.device_memory(1000));
+  CHECK(make_span<float>(memory, 250).context() == cuda.primary_context());
+  CHECK_REFUSED(make_span<float>(memory, 251), out_of_bounds, {"1000 bytes", "1004 bytes"});
+  CHECK_REFUSED(make_span<float>(memory + 249, 2), out_of_bounds);
+  CHECK_NOTHROW(make_view<float, 1>(memory + 4, {5}, element_strides{-1}));
+  CHECK_REFUSED((make_view<float, 1>(memory + 4, {6}, element_strides{-1})), out_of_bounds);
+
+  const pointer_info info = query_pointer(memory + 249);
+  CHECK(info.base == reinterpret_cast<std::uintptr_t>(memory));
+  CHECK(info.size_bytes == 1000);
+  CHECK(to_runtime_ptr<float>(to_driver_ptr(memory)) == memory);
+  CHECK_REFUSED(to_runtime_ptr<float>(to_driver_ptr(memory) + 1), misaligned);
+  CHECK_REFUSED((make_host_view<float, 1>(memory, {4})), wrong_memory);
+}
+
+TEMPLATE_TEST_CASE("every kind of memory that the GPU reaches is accepted", "", fake_cuda,
+                   real_cuda) {
+  TestType cuda;
+  CHECK(make_span<float>(cuda.async_memory(1000), 250).context() == cuda.primary_context());
+  CHECK_REFUSED(make_span<float>(cuda.async_memory(1000), 251), out_of_bounds);
+  const auto pinned = make_span<float>(cuda.pinned_memory(16), 4);
+  const auto managed = make_span<float>(cuda.managed_memory(16), 4);
+  CHECK(pinned.kind() == memory_kind::pinned);
+  CHECK(managed.kind() == memory_kind::managed);
+  managed[3] = pinned[3] = 7;
+  CHECK(managed.data()[3] == 7);
+}
+
+TEMPLATE_TEST_CASE("virtual memory may span mappings but not end in a hole", "", fake_cuda,
+                   real_cuda) {
+  TestType cuda;
+  void* memory = cuda.virtual_memory();
+  CHECK(make_span<char>(memory, 2 * cuda.chunk_bytes()).kind() == memory_kind::device);
+  CHECK_REFUSED(make_span<char>(memory, 2 * cuda.chunk_bytes() + 1), out_of_bounds, {"mapped"});
+}
+
+TEMPLATE_TEST_CASE("a thread with no context has none afterwards", "", fake_cuda, real_cuda) {
+  TestType cuda;
+  void* memory = cuda.async_memory(16);
+  CUcontext inside = nullptr;
+  CUcontext after = cuda.primary_context();
+  std::thread([&] {
+    const auto span = make_span<float>(memory, 4);
+    launch_scope scope{span};
+    inside = cuda.current_context();
+    scope.finish();
+    synchronize(span);
+    synchronize(device_array<float>::allocate({4}));
+    after = cuda.current_context();
+  }).join();
+  CHECK(inside == cuda.primary_context());
+  CHECK(after == nullptr);
+}
+
+TEMPLATE_TEST_CASE("a view's context is its stream's, else its memory's", "", fake_cuda,
+                   real_cuda) {
+  TestType cuda;
+  CUcontext own = cuda.create_context();
+  CUstream primary_stream = cuda.create_stream();
+  void* memory = nullptr;
+  {
+    const context_guard guard(own);
+    CHECK(cuda.current_context() == own);
+    memory = cuda.device_memory(16);
+  }
+  CHECK(cuda.current_context() == cuda.primary_context());
+  CHECK(make_span<float>(memory, 4).context() == own);
+  CHECK(make_span<float>(memory, 4, primary_stream).context() == cuda.primary_context());
+}

@@ -1,0 +1,162 @@
+// Feeds arbitrary DLPack descriptors and chains of view operations through the border, on the fake
+// driver. Each input must end in a devspan::error, or in a view that stays inside its allocation.
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+#include "devspan/algorithms.hpp"
+#include "devspan/dlpack.hpp"
+#include "support/fake_cuda.hpp"
+
+namespace {
+
+using namespace devspan;
+__extension__ using wide = __int128;
+
+constexpr index_t allocation_bytes = 1 << 16;
+
+class input {
+ public:
+  input(const std::uint8_t* data, std::size_t size) : next_(data), end_(data + size) {}
+
+  [[nodiscard]] bool is_spent() const { return next_ == end_; }
+  std::uint8_t byte() { return is_spent() ? 0 : *next_++; }
+  int axis() { return byte() % 32 == 31 ? byte() - 128 : byte() % 3; }
+
+  /// Mostly small, sometimes next to a power of two, and sometimes anything.
+  index_t number() {
+    const std::uint8_t choice = byte();
+    if (choice < 208) return choice % 8;
+    if (choice < 232) return byte() - 128;
+    std::uint64_t bits = (std::uint64_t{1} << byte() % 64) + byte() % 3U - 1;
+    for (int i = 0; choice >= 248 && i < 8; ++i) bits = bits << 8 | byte();
+    return static_cast<index_t>(choice % 2 == 0 ? bits : 0 - bits);
+  }
+
+  template <int N>
+  dims<N> numbers() {
+    auto result = dims<N>::filled(0);
+    for (index_t& value : result) value = number();
+    return result;
+  }
+
+ private:
+  const std::uint8_t* next_;
+  const std::uint8_t* end_;
+};
+
+void expect(bool holds) {
+  if (!holds) std::abort();
+}
+
+/// In 128 bits, sharing no code with the checks under test.
+void expect_inside(const any_view& view, std::uintptr_t base) {
+  const dims_ref shape = view.shape();
+  expect(std::all_of(shape.begin(), shape.end(), [](index_t extent) { return extent >= 0; }));
+  if (std::count(shape.begin(), shape.end(), 0) > 0) return expect(view.empty());
+  const wide element_size = view.dtype().size_bytes();
+  wide low = wide{view.address()} - base;
+  wide high = low + element_size;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const wide reach = wide{view.stride(axis)} * (shape[axis] - 1);
+    expect(-allocation_bytes <= reach && reach <= allocation_bytes);
+    (reach < 0 ? low : high) += reach * element_size;
+  }
+  expect(low >= 0 && high <= allocation_bytes && view.size() > 0);
+}
+
+template <class T>
+any_view operate(const strided_view<const T, 3>& view, input& in) {
+  const int axis = in.axis();
+  const auto three = in.numbers<3>();
+  switch (in.byte() % 12) {
+    case 0: return view.slice(axis, three[0], three[1], three[2]);
+    case 1: return view.select(axis, three[0]);
+    case 2: return view.flip(axis);
+    case 3: return view.permute(three);
+    case 4: return view.template reshape<3>(three);
+    case 5: return view.template reshape<2>({three[0], -1});
+    case 6:
+      return view.template broadcast_to<4>({three[0], view.extent(0), three[1], view.extent(2)});
+    case 7: return view.template reinterpret<const std::uint8_t>();
+    case 8: return view.template reinterpret<const float2>().imag();
+    case 9: return view.span().subspan(three[0], three[1]);
+    case 10: return view.span().last(three[0]);
+    default: return view.transpose();
+  }
+}
+
+/// A mutable view must have as many distinct elements as it claims.
+void expect_distinct(const any_view& view) {
+  if (view.empty()) return;
+  const auto typed = view.fold<max_rank>().as<strided_view<float, max_rank>>();
+  expect(typed.size() <= allocation_bytes);
+  std::vector<std::uintptr_t> seen;
+  const detail::plan layout = detail::make_plan({&view});
+  detail::for_each_row(layout, [&](const std::uintptr_t* at) {
+    for (index_t i = 0; i < layout.extents[0]; ++i) {
+      seen.push_back(at[0] + static_cast<std::uintptr_t>(i * layout.operands[0].strides[0]));
+    }
+  });
+  std::sort(seen.begin(), seen.end());
+  expect(std::adjacent_find(seen.begin(), seen.end()) == seen.end());
+}
+
+any_view cross_border(input& in, std::uintptr_t base) {
+  DLTensor tensor{};
+  tensor.ndim = in.byte() % 8 == 7 ? in.byte() % 20 - 1 : in.byte() % 4;
+  std::vector<index_t> shape(static_cast<std::size_t>(std::max(tensor.ndim, 0)));
+  std::vector<index_t> strides = shape;
+  for (index_t& extent : shape) extent = in.number();
+  for (index_t& stride : strides) stride = in.number();
+  const std::uint8_t oddities = in.byte() % 4 == 3 ? in.byte() : 0;
+  const auto odd = [&](unsigned bit) { return (oddities >> bit & 1U) != 0; };
+
+  tensor.shape = odd(0) ? nullptr : shape.data();
+  tensor.strides = in.byte() % 2 == 0 ? nullptr : strides.data();
+  const std::uintptr_t start = odd(1) ? 0 : base + std::uintptr_t{in.byte()} * 256;
+  tensor.data =
+      reinterpret_cast<void*>(start + (odd(2) ? static_cast<std::uintptr_t>(in.number()) : 0));
+  tensor.byte_offset = odd(3) ? static_cast<std::uint64_t>(in.number()) : 0;
+  tensor.dtype = {kDLFloat, 32, 1};
+  if (odd(4)) tensor.dtype = {in.byte(), in.byte(), static_cast<std::uint16_t>(in.number())};
+  const int device[] = {odd(5) ? static_cast<int>(in.number()) : int{kDLCUDA},
+                        static_cast<int>(in.number())};
+  std::memcpy(&tensor.device, device, sizeof device);
+
+  const any_view view = from_dlpack<any_view>(tensor);
+  detail::require_device_access(view);
+  return view;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  test::fake_cuda driver;
+  const auto base = reinterpret_cast<std::uintptr_t>(driver.device_memory(allocation_bytes));
+  input in(data, size);
+  any_view view;
+  bool has_view = false;
+  do {
+    try {
+      if (!has_view) {
+        view = cross_border(in, base);
+        has_view = true;
+        expect_inside(view, base);
+        expect_distinct(view);
+      } else if (const any_view before = view; in.byte() % 2 == 0) {
+        view = operate(view.fold<3>().as<strided_view<const float, 3>>(), in);
+        expect_inside(view, base);
+        require_disjoint(view, before);
+        expect(view.empty());  // any other came from `before`, so the two overlap
+      } else {
+        view = operate(view.fold<3>().as<strided_view<const std::uint8_t, 3>>(), in);
+        expect_inside(view, base);
+      }
+    } catch (const error& refusal) {
+      expect(std::strncmp(refusal.what(), "devspan: ", 9) == 0);
+    }
+  } while (has_view && !in.is_spent());
+  return 0;
+}

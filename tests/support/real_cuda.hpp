@@ -1,0 +1,129 @@
+// The real driver, behind the same members as `fake_cuda`. Without a GPU, making one skips the
+// test.
+#pragma once
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include "devspan/driver/cuda_error.hpp"
+#include "support/gpu.hpp"
+
+#define TEST_QUOTE(name) #name
+/// A driver function, without linking libcuda.
+#define DRIVER(name) \
+  reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), TEST_QUOTE(name)))
+
+namespace test {
+
+/// What it makes lasts until it is destroyed.
+class real_cuda {
+ public:
+  real_cuda() {
+    REQUIRE_GPU();
+    devspan::check(cudaSetDevice(0));
+    primary_ = current_context();
+  }
+
+  ~real_cuda() {
+    cudaDeviceSynchronize();
+    for (auto step = undo_.rbegin(); step != undo_.rend(); ++step) (*step)();
+  }
+
+  real_cuda(const real_cuda&) = delete;
+  real_cuda& operator=(const real_cuda&) = delete;
+
+  void* device_memory(std::size_t bytes) {
+    void* memory = nullptr;
+    devspan::check(cudaMalloc(&memory, bytes));
+    return owned(memory);
+  }
+  void* async_memory(std::size_t bytes) {
+    void* memory = nullptr;
+    devspan::check(cudaMallocAsync(&memory, bytes, nullptr));
+    devspan::check(cudaStreamSynchronize(nullptr));
+    return owned(memory);
+  }
+  void* managed_memory(std::size_t bytes) {
+    void* memory = nullptr;
+    devspan::check(cudaMallocManaged(&memory, bytes));
+    return owned(memory);
+  }
+  void* pinned_memory(std::size_t bytes) {
+    void* memory = nullptr;
+    devspan::check(cudaMallocHost(&memory, bytes));
+    undo_.emplace_back([=] { cudaFreeHost(memory); });
+    return memory;
+  }
+  void free(void* memory) {
+    devspan::check(cudaFree(memory));
+    for (void*& live : live_) live = live == memory ? nullptr : live;
+  }
+
+  [[nodiscard]] static std::size_t chunk_bytes() { return std::size_t{2} << 20; }
+
+  void* virtual_memory() {
+    const std::size_t chunk = chunk_bytes();
+    CUdeviceptr base = 0;
+    devspan::check(DRIVER(cuMemAddressReserve)(&base, 3 * chunk, 0, 0, 0));
+    undo_.emplace_back([=] { DRIVER(cuMemAddressFree)(base, 3 * chunk); });
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    for (const CUdeviceptr at : {base, base + chunk}) {
+      CUmemGenericAllocationHandle handle = 0;
+      devspan::check(DRIVER(cuMemCreate)(&handle, chunk, &properties, 0));
+      devspan::check(DRIVER(cuMemMap)(at, chunk, 0, handle, 0));
+      devspan::check(DRIVER(cuMemRelease)(handle));
+      undo_.emplace_back([=] { DRIVER(cuMemUnmap)(at, chunk); });
+    }
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    devspan::check(DRIVER(cuMemSetAccess)(base, 2 * chunk, &access, 1));
+    return reinterpret_cast<void*>(base);
+  }
+
+  [[nodiscard]] CUcontext primary_context() const { return primary_; }
+
+  CUcontext create_context() {
+    CUcontext context = nullptr;
+#if CUDA_VERSION >= 13000
+    devspan::check(DRIVER(cuCtxCreate)(&context, nullptr, 0, 0));
+#else
+    devspan::check(DRIVER(cuCtxCreate)(&context, 0, 0));
+#endif
+    devspan::check(DRIVER(cuCtxPopCurrent)(nullptr));
+    undo_.emplace_back([=] { DRIVER(cuCtxDestroy)(context); });
+    return context;
+  }
+
+  [[nodiscard]] static CUcontext current_context() {
+    CUcontext context = nullptr;
+    devspan::check(DRIVER(cuCtxGetCurrent)(&context));
+    return context;
+  }
+
+  /// It does not synchronise with the legacy stream.
+  CUstream create_stream(const std::string& /*name*/ = "") {
+    cudaStream_t stream = nullptr;
+    devspan::check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    undo_.emplace_back([=] { cudaStreamDestroy(stream); });
+    return stream;
+  }
+
+ private:
+  void* owned(void* memory) {
+    undo_.emplace_back([this, at = live_.size()] { cudaFree(live_[at]); });
+    return live_.emplace_back(memory);
+  }
+
+  CUcontext primary_ = nullptr;
+  std::vector<void*> live_;
+  std::vector<std::function<void()>> undo_;
+};
+
+}  // namespace test
