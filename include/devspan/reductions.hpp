@@ -14,12 +14,12 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// Checks the inputs and plans them, with the first as the leader too. Empty ones have no plan.
+/// Checks the inputs and plans them. Empty ones have no plan.
 template <class... More>
 std::optional<plan> plan_inputs(const any_view& x, const More&... more) {
   require_one_shape({&x, &more...});
   if (x.empty()) return std::nullopt;
-  return make_plan({&x, &x, &more...});
+  return make_plan({&x, &more...});
 }
 
 template <class X, class... More>
@@ -37,7 +37,7 @@ auto reduce_on_host(const std::optional<plan>& layout) {
   if (!layout) return whole.total();
   for_each_piece(*layout, 8192, cut_along::slowest, [&](const plan& piece) {
     Reducer part{};
-    run_on_host<no_output<T>, T, More...>(piece, part);
+    run_on_host<only_read<T>, More...>(piece, part);
     whole.merge(part);
   });
   return whole.total();

@@ -34,7 +34,8 @@ void check_engine(int seed) {
         [&](const auto&... each) {
           schedule<0, Out, In...>(make_plan({&each...}),
                                   [&](const auto& walker) { counts.note(walker); });
-          elementwise<Out, In...>::template run<false>(test::mix<Out>{}, {}, no_scalars(), each...);
+          elementwise<Out, In...>::template run<false>(
+              test::mix<typename leader_role<Out>::leader>{}, {}, no_scalars(), each...);
         },
         views);
     REQUIRE((gpu.read(buffers[0]) == mixing.expected()));
@@ -46,8 +47,10 @@ void check_engine(int seed) {
 
 }  // namespace
 
-TEST_CASE("gpu: random layouts of 1-byte elements") { check_engine<blob<1>, blob<1>, blob<1>>(11); }
-TEST_CASE("gpu: random layouts of 2-byte elements") { check_engine<blob<2>, blob<2>, blob<2>>(12); }
+TEST_CASE("gpu: random layouts of 1-byte elements") { check_engine<updated<blob<1>>, blob<1>>(11); }
+TEST_CASE("gpu: random layouts of 2-byte elements") {
+  check_engine<updated<blob<2>>, blob<2>, blob<2>>(12);
+}
 TEST_CASE("gpu: random layouts of 4-byte elements") { check_engine<blob<4>, blob<4>>(13); }
 TEST_CASE("gpu: random layouts of mixed sizes") { check_engine<blob<2>, blob<8, 4>, blob<1>>(14); }
 TEST_CASE("gpu: random layouts of 16-byte elements") {

@@ -21,14 +21,14 @@ using namespace devspan::detail;
 
 struct cpu_team {
   u32 threads;
-  unsigned char* memory;
+  shared_address memory;
 
   template <class Step>
   void each(const Step& step) const {
     for (u32 thread = 0; thread < threads; ++thread) step(thread);
   }
   void sync() const {}
-  [[nodiscard]] unsigned char* shared() const { return memory; }
+  [[nodiscard]] shared_address shared() const { return memory; }
 };
 
 template <class Walker, class Function>
@@ -36,7 +36,7 @@ void step_through(const Walker& walker, Function& function) {
   REQUIRE(walker.shared_bytes() <= 48 * 1024);
   std::vector<blob<16>> shared(static_cast<std::size_t>(walker.shared_bytes() / 16));
   for (u32 block = 0; block < walker.blocks(); ++block) {
-    walker.run(block, cpu_team{Walker::threads, reinterpret_cast<unsigned char*>(shared.data())},
+    walker.run(block, cpu_team{Walker::threads, reinterpret_cast<shared_address>(shared.data())},
                function);
   }
 }
@@ -60,9 +60,9 @@ void check_case(const test::mixing_case<Out, In...>& mixing, const Run& run) {
   }
 
   index_t calls = 0;
-  auto function = [&](const In&... inputs) {
+  auto function = [&](const auto&... inputs) {
     ++calls;
-    return test::mix<Out>{}(inputs...);
+    return test::mix<typename leader_role<Out>::leader>{}(inputs...);
   };
   run(std::apply([](const auto&... each) { return make_plan({&each...}); }, views), function);
 
@@ -121,11 +121,11 @@ auto methods_for(const std::vector<test::layout>& layouts) {
 }  // namespace
 
 TEST_CASE("walkers match brute force: 1-byte elements") {
-  check_walkers<blob<1>, blob<1>, blob<1>>(1);
+  check_walkers<updated<blob<1>>, blob<1>>(1);
 }
 TEST_CASE("walkers match brute force: 2-byte elements") { check_walkers<blob<2>, blob<2>>(2); }
 TEST_CASE("walkers match brute force: 4-byte elements") {
-  check_walkers<blob<4>, blob<4>, blob<4>>(3);
+  check_walkers<updated<blob<4>>, blob<4>, blob<4>>(3);
 }
 TEST_CASE("walkers match brute force: mixed sizes") {
   check_walkers<blob<2>, blob<8, 4>, blob<1>>(4);

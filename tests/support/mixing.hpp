@@ -33,8 +33,9 @@ struct mix {
 };
 
 /// Operand 0 is the output. The last input is sometimes the output itself, where its type allows.
-template <class Out, class... In>
+template <class Role, class... In>
 struct mixing_case {
+  using Out = typename devspan::detail::leader_role<Role>::leader;
   static constexpr std::size_t count = 1 + sizeof...(In);
   static constexpr std::array<index_t, count> sizes{sizeof(Out), sizeof(In)...};
   static constexpr std::array<index_t, count> alignments{alignof(Out), alignof(In)...};
@@ -96,7 +97,11 @@ struct mixing_case {
                                                          layouts[source_of(I + 1)].places()...};
     std::vector<unsigned char> result = buffers[0];
     for (std::size_t i = 0; i < places[0].size(); ++i) {
-      const Out value = mix<Out>{}(read<In>(I + 1, places[I + 1][i])...);
+      const auto with = [&](const auto&... old) {
+        return mix<Out>{}(read<In>(I + 1, places[I + 1][i])..., old...);
+      };
+      const Out value =
+          devspan::detail::leader_role<Role>::reads ? with(read<Out>(0, places[0][i])) : with();
       std::memcpy(result.data() + skews[0] + places[0][i] * sizes[0], &value, sizeof value);
     }
     return result;

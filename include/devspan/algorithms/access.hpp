@@ -1,4 +1,4 @@
-// Loads and stores of raw bits. A pointer is to shared memory, and an integer address to global.
+// Loads and stores of raw bits, at integer addresses in global and shared memory.
 #pragma once
 
 #include <cstring>
@@ -8,95 +8,101 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+#ifdef __CUDA_ARCH__
+
+/// The type of an address says which memory it is in: a `uintptr` is global.
+using shared_address = u32;
+
+// These are spelled in PTX. Given an integer, nvcc 13.0 uses generic accesses and splits some wide
+// ones; told the address space with __cvta_global_to_generic, it never finishes compiling; and
+// given a pointer to shared memory, it works out the block's base again in every loop.
+#define DEVSPAN_DETAIL_ACCESSES(Address, space, constraint)                                   \
+  template <std::size_t Bytes>                                                                \
+  __device__ __forceinline__ void load_words(Address at, u32(&w)[4]) noexcept {               \
+    if (Bytes == 1) asm volatile("ld." space ".u8 %0, [%1];" : "=r"(w[0]) : constraint(at));  \
+    if (Bytes == 2) asm volatile("ld." space ".u16 %0, [%1];" : "=r"(w[0]) : constraint(at)); \
+    if (Bytes == 4) asm volatile("ld." space ".u32 %0, [%1];" : "=r"(w[0]) : constraint(at)); \
+    if (Bytes == 8) {                                                                         \
+      asm volatile("ld." space ".v2.u32 {%0, %1}, [%2];"                                      \
+                   : "=r"(w[0]), "=r"(w[1])                                                   \
+                   : constraint(at));                                                         \
+    }                                                                                         \
+    if (Bytes == 16) {                                                                        \
+      asm volatile("ld." space ".v4.u32 {%0, %1, %2, %3}, [%4];"                              \
+                   : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])                           \
+                   : constraint(at));                                                         \
+    }                                                                                         \
+  }                                                                                           \
+  template <std::size_t Bytes>                                                                \
+  __device__ __forceinline__ void store_words(Address at, const u32(&w)[4]) noexcept {        \
+    if (Bytes == 1) asm volatile("st." space ".u8 [%0], %1;" : : constraint(at), "r"(w[0]));  \
+    if (Bytes == 2) asm volatile("st." space ".u16 [%0], %1;" : : constraint(at), "r"(w[0])); \
+    if (Bytes == 4) asm volatile("st." space ".u32 [%0], %1;" : : constraint(at), "r"(w[0])); \
+    if (Bytes == 8) {                                                                         \
+      asm volatile("st." space ".v2.u32 [%0], {%1, %2};"                                      \
+                   :                                                                          \
+                   : constraint(at), "r"(w[0]), "r"(w[1]));                                   \
+    }                                                                                         \
+    if (Bytes == 16) {                                                                        \
+      asm volatile("st." space ".v4.u32 [%0], {%1, %2, %3, %4};"                              \
+                   :                                                                          \
+                   : constraint(at), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));             \
+    }                                                                                         \
+  }
+DEVSPAN_DETAIL_ACCESSES(uintptr, "global", "l")
+DEVSPAN_DETAIL_ACCESSES(shared_address, "shared", "r")
+#undef DEVSPAN_DETAIL_ACCESSES
+
+#else
+
+using shared_address = uintptr;
+
+#endif
+
+/// An address plus a signed number of bytes.
+template <class Address, class Offset>
+DEVSPAN_DETAIL_INLINE Address offset_by(Address address, Offset bytes) noexcept {
+  return address + static_cast<Address>(bytes);
+}
+
 // On the host, `memcpy` respects the aliasing rules, and the typed reference lets UBSan check the
 // alignment that a GPU would need.
 
-template <class Blob>
-DEVSPAN_DETAIL_INLINE Blob load(const unsigned char* source) noexcept {
-  const Blob& stored = *reinterpret_cast<const Blob*>(source);
-#ifdef __CUDA_ARCH__
-  return stored;
-#else
+template <class Blob, class Address>
+DEVSPAN_DETAIL_INLINE Blob load(Address address) noexcept {
   Blob value;
+#ifdef __CUDA_ARCH__
+  constexpr u32 unit = sizeof(typename Blob::unit);
+  DEVSPAN_DETAIL_UNROLL
+  for (u32 at = 0; at < sizeof(Blob); at += Blob::access_bytes) {
+    u32 words[4];
+    load_words<Blob::access_bytes>(address + at, words);
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < Blob::access_bytes / unit; ++i) {
+      value.units[at / unit + i] = static_cast<typename Blob::unit>(words[i]);
+    }
+  }
+#else
+  const Blob& stored = *reinterpret_cast<const Blob*>(address);
   std::memcpy(&value, &stored, sizeof value);
-  return value;
 #endif
+  return value;
 }
 
-template <class Blob>
-DEVSPAN_DETAIL_INLINE void store(unsigned char* target, const Blob& value) noexcept {
-  Blob& stored = *reinterpret_cast<Blob*>(target);
+template <class Blob, class Address>
+DEVSPAN_DETAIL_INLINE void store(Address address, const Blob& value) noexcept {
 #ifdef __CUDA_ARCH__
-  stored = value;
+  constexpr u32 unit = sizeof(typename Blob::unit);
+  DEVSPAN_DETAIL_UNROLL
+  for (u32 at = 0; at < sizeof(Blob); at += Blob::access_bytes) {
+    u32 words[4] = {};
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < Blob::access_bytes / unit; ++i) words[i] = value.units[at / unit + i];
+    store_words<Blob::access_bytes>(address + at, words);
+  }
 #else
+  Blob& stored = *reinterpret_cast<Blob*>(address);
   std::memcpy(&stored, &value, sizeof value);
-#endif
-}
-
-#ifdef __CUDA_ARCH__
-
-// Given an integer, the compiler would use generic accesses and split some of the wide ones.
-// Telling it the address space with __cvta_global_to_generic sends nvcc 13.0 into an endless loop.
-
-template <std::size_t Bytes, class Unit>
-__device__ __forceinline__ void load_global(uintptr address, Unit* to) noexcept {
-  u32 w[4];
-  if constexpr (Bytes == 1) asm volatile("ld.global.u8 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  if constexpr (Bytes == 2) asm volatile("ld.global.u16 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  if constexpr (Bytes == 4) asm volatile("ld.global.u32 %0, [%1];" : "=r"(w[0]) : "l"(address));
-  if constexpr (Bytes == 8) {
-    asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(address));
-  }
-  if constexpr (Bytes == 16) {
-    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
-                 : "l"(address));
-  }
-  DEVSPAN_DETAIL_UNROLL
-  for (std::size_t i = 0; i < Bytes / sizeof(Unit); ++i) to[i] = static_cast<Unit>(w[i]);
-}
-
-template <std::size_t Bytes, class Unit>
-__device__ __forceinline__ void store_global(uintptr address, const Unit* from) noexcept {
-  const u32 first = from[0];
-  if constexpr (Bytes == 1) asm volatile("st.global.u8 [%0], %1;" : : "l"(address), "r"(first));
-  if constexpr (Bytes == 2) asm volatile("st.global.u16 [%0], %1;" : : "l"(address), "r"(first));
-  if constexpr (Bytes == 4) asm volatile("st.global.u32 [%0], %1;" : : "l"(address), "r"(first));
-  if constexpr (Bytes == 8) {
-    asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(address), "r"(first), "r"(from[1]));
-  }
-  if constexpr (Bytes == 16) {
-    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
-                 :
-                 : "l"(address), "r"(first), "r"(from[1]), "r"(from[2]), "r"(from[3]));
-  }
-}
-
-#endif
-
-template <class Blob>
-DEVSPAN_DETAIL_INLINE Blob load(uintptr address) noexcept {
-#ifdef __CUDA_ARCH__
-  Blob value;
-  DEVSPAN_DETAIL_UNROLL
-  for (std::size_t at = 0; at < sizeof(Blob); at += Blob::access_bytes) {
-    load_global<Blob::access_bytes>(address + at, value.units + at / sizeof(value.units[0]));
-  }
-  return value;
-#else
-  return load<Blob>(reinterpret_cast<const unsigned char*>(address));
-#endif
-}
-
-template <class Blob>
-DEVSPAN_DETAIL_INLINE void store(uintptr address, const Blob& value) noexcept {
-#ifdef __CUDA_ARCH__
-  DEVSPAN_DETAIL_UNROLL
-  for (std::size_t at = 0; at < sizeof(Blob); at += Blob::access_bytes) {
-    store_global<Blob::access_bytes>(address + at, value.units + at / sizeof(value.units[0]));
-  }
-#else
-  store(reinterpret_cast<unsigned char*>(address), value);
 #endif
 }
 

@@ -148,14 +148,16 @@ auto make_scaled(const Alpha& alpha) {
 /// `y = alpha * y`.
 template <class Alpha, class Y>
 void scale(const Alpha& alpha, const Y& y, detail::optional_stream stream = {}) {
-  detail::apply(detail::make_scaled<Y>(alpha), stream, detail::views_of_scalars(alpha), y, y);
+  detail::apply<detail::updated>(detail::make_scaled<Y>(alpha), stream,
+                                 detail::views_of_scalars(alpha), y);
 }
 
 /// `y = alpha * x + y`.
 template <class Alpha, class X, class Y>
 void axpy(const Alpha& alpha, const X& x, const Y& y, detail::optional_stream stream = {}) {
   detail::require_one_type<Y, X>();
-  detail::apply(detail::make_scaled<Y>(alpha), stream, detail::views_of_scalars(alpha), y, x, y);
+  detail::apply<detail::updated>(detail::make_scaled<Y>(alpha), stream,
+                                 detail::views_of_scalars(alpha), y, x);
 }
 
 /// `y = alpha * x + beta * y`. With a `beta` of 0 on the host, `y` is not read, so it may hold NaN.
@@ -169,10 +171,10 @@ void axpby(const Alpha& alpha, const X& x, const Beta& beta, const Y& y,
   auto b = make_factor<Y>(beta);
   if constexpr (!is_operand<Beta> || is_on_host<Y>) {
     if (is_zero(b))
-      return detail::apply(scaled<value_of<Y>, decltype(a)>{{}, a}, stream, scalars, y, x);
+      return detail::apply<written>(scaled<value_of<Y>, decltype(a)>{{}, a}, stream, scalars, y, x);
   }
-  detail::apply(combined<value_of<Y>, decltype(a), decltype(b)>{{}, a, b}, stream, scalars, y, x,
-                y);
+  detail::apply<detail::updated>(combined<value_of<Y>, decltype(a), decltype(b)>{{}, a, b}, stream,
+                                 scalars, y, x);
 }
 
 DEVSPAN_DETAIL_END

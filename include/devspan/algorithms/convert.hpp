@@ -51,7 +51,8 @@ T fill_value(const Value& value) {
 /// Complex to real does not compile.
 template <class X, class Y>
 void convert(const X& x, const Y& y, detail::optional_stream stream = {}) {
-  detail::apply(detail::conversion<detail::value_of<Y>>{}, stream, detail::no_scalars(), y, x);
+  detail::apply<detail::written>(detail::conversion<detail::value_of<Y>>{}, stream,
+                                 detail::no_scalars(), y, x);
 }
 
 /// Sets every element to `value`. Throws `overflow` if an integer does not fit integer elements.

@@ -13,12 +13,13 @@ class dense_walker;
 template <std::size_t... I, class Out, class... In>
 class dense_walker<std::index_sequence<I...>, Out, In...> {
   using types = signature<Out, In...>;
+  using leader = typename types::leader;
   static constexpr auto length = static_cast<uintptr>(types::pack_length);
   static constexpr std::size_t packs =
-      types::packs_for(types::stores ? tuning::dense_thread_bytes : tuning::reduce_thread_bytes);
+      types::packs_for(types::writes ? tuning::dense_thread_bytes : tuning::reduce_thread_bytes);
 
  public:
-  static constexpr int threads = types::stores ? tuning::dense_threads : tuning::reduce_threads;
+  static constexpr int threads = types::writes ? tuning::dense_threads : tuning::reduce_threads;
 
   explicit dense_walker(const plan& layout) noexcept
       : at_{{layout.operands[0].address, layout.operands[I + 1].address...}},
@@ -35,12 +36,13 @@ class dense_walker<std::index_sequence<I...>, Out, In...> {
       const uintptr start = block * block_length;
       if (start + block_length <= size_) {
         const uintptr first = start + thread * length;
-        finish(function, first, fetch<In>(at_.of[I + 1], first)...);
+        finish(function, first, types::reads ? fetch<leader>(at_.of[0], first) : packs_of<leader>{},
+               fetch<In>(at_.of[I + 1], first)...);
         return;
       }
       DEVSPAN_DETAIL_ROLLED
       for (uintptr i = start + thread; i < size_; i += threads) {
-        types::call_at(function, at_.of[0] + i * sizeof(Out), at_.of[I + 1] + i * sizeof(In)...);
+        types::run_at(function, at_.of[0] + i * sizeof(leader), at_.of[I + 1] + i * sizeof(In)...);
       }
     });
   }
@@ -64,12 +66,12 @@ class dense_walker<std::index_sequence<I...>, Out, In...> {
   }
 
   template <class Function>
-  DEVSPAN_DETAIL_INLINE void finish(Function& function, uintptr first,
+  DEVSPAN_DETAIL_INLINE void finish(Function& function, uintptr first, const packs_of<leader>& old,
                                     const packs_of<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
     for (std::size_t p = 0; p < packs; ++p) {
-      const auto result = types::call_each(function, ~0U, inputs.items[p]...);
-      if (types::stores) result.store_to(at_.of[0] + (first + p * pack_step) * sizeof(Out));
+      types::finish_pack(function, at_.of[0] + (first + p * pack_step) * sizeof(leader),
+                         old.items[p], inputs.items[p]...);
     }
   }
 

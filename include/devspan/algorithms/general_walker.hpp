@@ -13,11 +13,12 @@ class general_walker;
 template <std::size_t... I, class Out, class... In>
 class general_walker<std::index_sequence<I...>, Out, In...> {
   using types = signature<Out, In...>;
+  using leader = typename types::leader;
   static constexpr std::size_t count = types::widest <= 4 ? 4 : types::widest <= 16 ? 2 : 1;
   using places = addresses<types::operand_count>[count];
 
  public:
-  static constexpr int threads = types::stores ? tuning::general_threads : tuning::reduce_threads;
+  static constexpr int threads = types::writes ? tuning::general_threads : tuning::reduce_threads;
 
   explicit general_walker(const plan& layout) noexcept
       : size_(static_cast<u32>(layout.size())), map_(layout) {
@@ -39,14 +40,18 @@ class general_walker<std::index_sequence<I...>, Out, In...> {
       for (u32 i = 0; i < count; ++i) indices[i] = first + i * threads;
       places at;
       map_.locate(indices, at);
-      finish(function, first, at, fetch<In>(first, at, I + 1)...);
+      finish(function, first, at, types::reads ? fetch<leader>(first, at, 0) : elements<leader>{},
+             fetch<In>(first, at, I + 1)...);
     });
   }
 
  private:
   template <class T>
+  using elements = batch<bits_of<T>, count>;
+
+  template <class T>
   DEVSPAN_DETAIL_INLINE auto fetch(u32 first, const places& at, std::size_t k) const noexcept {
-    batch<bits_of<T>, count> result{};
+    elements<T> result{};
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 0; i < count; ++i) {
       if (first + i * threads < size_) result.items[i] = load<bits_of<T>>(at[i].of[k]);
@@ -56,12 +61,12 @@ class general_walker<std::index_sequence<I...>, Out, In...> {
 
   template <class Function>
   DEVSPAN_DETAIL_INLINE void finish(Function& function, u32 first, const places& at,
-                                    const batch<bits_of<In>, count>&... inputs) const {
+                                    const elements<leader>& old,
+                                    const elements<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 0; i < count; ++i) {
       if (first + i * threads >= size_) return;
-      const auto result = types::call(function, inputs.items[i]...);
-      if (types::stores) store(at[i].of[0], result);
+      types::finish(function, at[i].of[0], old.items[i], inputs.items[i]...);
     }
   }
 

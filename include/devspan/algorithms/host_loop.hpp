@@ -32,16 +32,25 @@ T read_element(uintptr row, index_t offset) noexcept {
   return recast<T>(load<bits_of<T>>(row + static_cast<uintptr>(offset)));
 }
 
+/// It shares no code with the kernels, whose functions must be callable on the device.
 template <class Out, class... In, class Function, std::size_t... I>
 void run_rows(const plan& layout, Function& function, std::index_sequence<I...> /*inputs*/) {
-  const auto run_with = [&](index_t output_step, auto... steps) {
+  using role = leader_role<Out>;
+  using leader = typename role::leader;
+  const auto run_with = [&](index_t leader_step, auto... steps) {
     for_each_row(layout, [&, length = layout.extents[0]](const uintptr* at) {
       for (index_t i = 0; i < length; ++i) {
-        if constexpr (is_stored<Out>) {
-          const auto result = static_cast<Out>(function(read_element<In>(at[I + 1], i * steps)...));
-          store(at[0] + static_cast<uintptr>(i * output_step), recast<bits_of<Out>>(result));
+        const uintptr place = at[0] + static_cast<uintptr>(i * leader_step);
+        const auto call = [&](const auto&... old) {
+          return function(read_element<In>(at[I + 1], i * steps)..., old...);
+        };
+        if constexpr (!role::writes) {
+          call(read_element<leader>(place, 0));
+        } else if constexpr (role::reads) {
+          store(place,
+                recast<bits_of<leader>>(static_cast<leader>(call(read_element<leader>(place, 0)))));
         } else {
-          function(read_element<In>(at[I + 1], i * steps)...);
+          store(place, recast<bits_of<leader>>(static_cast<leader>(call())));
         }
       }
     });

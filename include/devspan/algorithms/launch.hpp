@@ -19,9 +19,9 @@ struct block_team {
     step(threadIdx.x);
   }
   __device__ __forceinline__ void sync() const { __syncthreads(); }
-  [[nodiscard]] __device__ __forceinline__ unsigned char* shared() const {
+  [[nodiscard]] __device__ __forceinline__ shared_address shared() const {
     extern __shared__ __align__(16) unsigned char devspan_tile[];
-    return devspan_tile;
+    return static_cast<shared_address>(__cvta_generic_to_shared(devspan_tile));
   }
 };
 

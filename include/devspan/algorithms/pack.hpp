@@ -47,6 +47,13 @@ struct pack {
     }
   }
 
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack reversed() const noexcept {
+    pack result;
+    DEVSPAN_DETAIL_UNROLL
+    for (int i = 0; i < Count; ++i) result.set(i, get(Count - 1 - i));
+    return result;
+  }
+
   /// The pack that starts `shift` bytes into this one and runs on into `next`. Registers cannot be
   /// indexed, so whole words move by selects: first two places, then one.
   [[nodiscard]] DEVSPAN_DETAIL_INLINE pack shifted(const pack& next, u32 shift) const noexcept {

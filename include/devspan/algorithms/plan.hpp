@@ -36,6 +36,17 @@ struct plan {
     return true;
   }
 
+  /// Whether every address, and every stride from `first_axis` on, is a multiple of `count`
+  /// elements. The answer holds for element sizes that are powers of two.
+  [[nodiscard]] bool is_aligned(int count, int first_axis) const noexcept {
+    for (int k = 0; k < operand_count; ++k) {
+      uintptr bits = operands[k].address;
+      for (int axis = first_axis; axis < rank; ++axis) bits |= magnitude(operands[k].strides[axis]);
+      if ((bits & magnitude(count * operands[k].element_size - 1)) != 0) return false;
+    }
+    return true;
+  }
+
   /// Makes operand `k` the dense block at `address`.
   void make_dense(int k, uintptr address) noexcept {
     operands[k].address = address;

@@ -107,7 +107,7 @@ void reduce_on_device(const plan* layout, const queue& work, Result* result) {
     if (layout->size() > tuning::one_block_max_elements) {
       partials = buffer.emplace(work, tuning::reduce_blocks).data();
     }
-    schedule<32, no_output<T>, T, More...>(*layout, [&](const auto& walker) {
+    schedule<32, only_read<T>, More...>(*layout, [&](const auto& walker) {
       using walker_type = std::decay_t<decltype(walker)>;
       const u32 blocks = smaller<u32>(walker.blocks(), buffer ? tuning::reduce_blocks : 1);
       launch_kernel(&reduce_blocks<walker_type, Reducer, Result>, blocks, walker_type::threads,

@@ -1,8 +1,9 @@
-// The output has long dense rows, and the inputs run along them, forwards, backwards or not at all.
+// The leader has long dense rows, and the inputs run along them, forwards, backwards or not at all.
 //
-// Each row is cut into packs at the output's own 16-byte boundaries, so stores are wide however the
+// Each row is cut into packs at the leader's own 16-byte boundaries, so stores are wide however the
 // row is offset. An input's pack then straddles two aligned ones, which are loaded whole and
-// shifted together in registers.
+// shifted together in registers. The few elements before the first pack and after the last go one
+// to a thread. A thread's packs are all in one row, so it finds the row and the shifts only once.
 #pragma once
 
 #include "devspan/algorithms/tuning.hpp"
@@ -17,244 +18,254 @@ class row_walker;
 template <std::size_t... I, class Out, class... In>
 class row_walker<std::index_sequence<I...>, Out, In...> {
   using types = signature<Out, In...>;
+  using leader = typename types::leader;
   static constexpr int operand_count = types::operand_count;
-  static constexpr int length = types::pack_length;
-  static constexpr std::size_t packs = types::packs_for(tuning::row_thread_bytes);
+  static constexpr auto length = static_cast<u32>(types::pack_length);
+  static constexpr auto packs = static_cast<u32>(types::packs_for(tuning::row_thread_bytes));
 
  public:
-  static constexpr int threads = types::stores ? tuning::row_threads : tuning::reduce_threads;
+  static constexpr int threads = types::writes ? tuning::row_threads : tuning::reduce_threads;
 
-  explicit row_walker(const plan& layout) noexcept
-      : row_length_(static_cast<int>(layout.extents[0])), rows_(layout) {
-    uintptr misalignment = layout.operands[0].address;
+  DEVSPAN_DETAIL_COLD explicit row_walker(const plan& layout) noexcept
+      : row_length_(static_cast<u32>(layout.extents[0])), rows_(layout) {
+    uintptr offsets = layout.operands[0].address;
     for (int axis = 1; axis < layout.rank; ++axis) {
       rows_.add_axis(layout, axis, layout.extents[axis]);
-      misalignment |= magnitude(layout.operands[0].strides[axis]);
+      offsets |= magnitude(layout.operands[0].strides[axis]);
     }
-    const int slack = misalignment % (length * sizeof(Out)) == 0 ? 0 : length - 1;
-    packs_per_row_ = divider(ceil_div(row_length_ + slack, length));
-    pack_count_ = packs_per_row_.divisor() * static_cast<u32>(layout.size() / row_length_);
+    // In a long row, a few idle threads at the start put every warp on whole 128-byte lines.
+    const u32 row_packs = row_length_ / length;
+    line_mask_ = row_packs >= 1024 && offsets % 128 != 0 ? 7 : 0;
+    const u32 needed = larger<u32>(ceil_div(row_packs + line_mask_, packs), 1);
+    const u32 segments = ceil_div<u32>(needed, threads);
+    const u32 lanes = ceil_div(needed, segments);
+    lanes_ = divider(segments > 1 ? round_up<u32>(lanes, 8) : lanes);
+    row_threads_ = divider(index_t{segments} * lanes_.divisor());
+    thread_count_ = row_threads_.divisor() * static_cast<u32>(layout.size() / row_length_);
     for (int k = 0; k < operand_count; ++k) {
-      const uintptr bytes = length * magnitude(layout.operands[k].element_size);
       const auto [low, high] = layout.bounds(k);
-      along_[k] = {layout.operands[k].strides[0], round_up(low, bytes), high - high % bytes};
+      along_[k] = {layout.operands[k].strides[0], low, high};
     }
   }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 blocks() const noexcept {
-    return ceil_div<u32>(pack_count_, threads * packs);
+    return (thread_count_ + threads - 1) / threads;
   }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
   template <class Team, class Function>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Function& function) const {
     team.each([&](u32 thread) {
-      const share mine = find_share(block * u32{threads * packs} + thread);
-      if ((true && ... && is_inside<In>(mine, I + 1))) {
-        settle_all(function, mine, fetch<In>(mine, I + 1)...);
-      } else {
-        one_by_one(function, mine);
-      }
+      const u32 item = block * threads + thread;
+      if (item >= thread_count_) return;
+      const share mine = find_share(item);
+      settle_all(function, mine, fetch_leader(mine), fetch<In>(mine, I + 1)...);
     });
   }
 
  private:
   template <class T>
   using pack_of = typename types::template pack_of<T>;
+  template <class T>
+  using packs_of = batch<pack_of<T>, packs>;
 
-  /// How an operand moves along a row, and the part of its bytes that whole packs cover.
+  /// How an operand moves along a row, and the range of its bytes.
   struct motion {
     index_t step;
     uintptr low;
     uintptr high;
   };
 
-  /// A thread's packs: where each one's first element would be, and which elements are in the row.
+  /// A thread's part of a row.
   struct share {
-    addresses<operand_count> at[packs];
-    int begin[packs];
-    int end[packs];
+    addresses<operand_count> row;
+    u32 head;        ///< elements before the first pack
+    u32 pack_count;  ///< in the row
+    int first_pack;  ///< the thread's; it may not exist
+    u32 rank;        ///< the thread's, among those of its row
+
+    [[nodiscard]] DEVSPAN_DETAIL_INLINE bool has_pack(int pack) const noexcept {
+      return static_cast<u32>(pack) < pack_count;
+    }
   };
 
-  /// The two aligned packs that an input's pack straddles.
+  /// What a thread has asked for, of one operand.
   template <class T>
-  struct straddle {
-    pack_of<T> first;
-    pack_of<T> second;
+  struct request {
+    packs_of<T> near;  ///< the aligned packs that hold each pack's first element
+    packs_of<T> far;   ///< the next ones along the row
+    u32 shift = 0;     ///< bytes of `near` that come before that element
+    bool is_wide = false;
+    bits_of<T> loose{};  ///< the thread's first element outside the packs
   };
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE share find_share(u32 first_pack) const noexcept {
-    u32 rows[packs];
-    u32 columns[packs];
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE share find_share(u32 item) const noexcept {
+    u32 row[] = {item};
+    const u32 rank = row_threads_.take_digit(row[0]);
+    u32 segment = rank;
+    const u32 lane = lanes_.take_digit(segment);
+    addresses<operand_count> start[1];
+    rows_.locate(row, start);
+
+    const auto position = static_cast<u32>(start[0].of[0] / sizeof(leader));
+    const u32 head = smaller((0 - position) % length, row_length_);
+    const u32 idle = (position + head) / length & line_mask_;
+    return {start[0], head, (row_length_ - head) / length,
+            static_cast<int>(segment * lanes_.divisor() * packs + lane - idle), rank};
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE int pack_number(const share& mine, u32 p) const noexcept {
+    return mine.first_pack + static_cast<int>(p * lanes_.divisor());
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr element_at(const share& mine, std::size_t k,
+                                                         u32 column) const noexcept {
+    return mine.row.of[k] +
+           column * (k == 0 ? sizeof(leader) : static_cast<uintptr>(along_[k].step));
+  }
+
+  /// The address `count` steps of `bytes` from `address`.
+  DEVSPAN_DETAIL_INLINE static uintptr moved(uintptr address, int count, int bytes) noexcept {
+    return address + static_cast<uintptr>(index_t{count} * bytes);
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr leader_pack(const share& mine, u32 p) const noexcept {
+    return moved(element_at(mine, 0, mine.head), pack_number(mine, p), pack_of<leader>::bytes);
+  }
+
+  /// The column of the nth element that is in no pack, or one beyond the row.
+  DEVSPAN_DETAIL_INLINE static u32 loose_column(const share& mine, u32 n) noexcept {
+    return n < mine.head ? n : n + mine.pack_count * length;
+  }
+
+  template <class T>
+  DEVSPAN_DETAIL_INLINE void fetch_loose(const share& mine, std::size_t k,
+                                         request<T>& result) const noexcept {
+    const u32 column = loose_column(mine, mine.rank);
+    if (length > 1 && column < row_length_)
+      result.loose = load<bits_of<T>>(element_at(mine, k, column));
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE request<leader> fetch_leader(
+      const share& mine) const noexcept {
+    request<leader> result;
+    if (!types::reads) return result;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
-      rows[p] = first_pack + p * threads;
-      columns[p] = packs_per_row_.take_digit(rows[p]) * length;
+      if (!mine.has_pack(pack_number(mine, p))) continue;
+      result.near.items[p] = pack_of<leader>::load_from(leader_pack(mine, p));
     }
-    share mine;
-    rows_.locate(rows, mine.at);
+    fetch_loose(mine, 0, result);
+    return result;
+  }
+
+  /// Starts the wide loads, if the elements are adjacent and no load would pass an end of the view.
+  template <class T>
+  DEVSPAN_DETAIL_INLINE request<T> fetch(const share& mine, std::size_t k) const noexcept {
+    constexpr int bytes = pack_of<T>::bytes;
+    request<T> result;
+    fetch_loose(mine, k, result);
+    if (magnitude(along_[k].step) != sizeof(T)) return result;
+
+    const int stride = static_cast<int>(along_[k].step) * int{length};
+    const uintptr start = element_at(mine, k, mine.head);
+    const u32 within = static_cast<u32>(start) % bytes;
+    const uintptr aligned = start - within;
+    result.shift = stride > 0 ? within : u32{bytes - size_of<T>} - within;
+    if (result.shift != 0) {
+      const uintptr a = moved(aligned, larger(mine.first_pack, 0), stride);
+      const uintptr b = moved(
+          aligned, smaller(pack_number(mine, packs - 1) + 1, static_cast<int>(mine.pack_count)),
+          stride);
+      if (smaller(a, b) < along_[k].low || larger(a, b) + bytes > along_[k].high) return result;
+    }
+    result.is_wide = true;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
-      const int column =
-          static_cast<int>(columns[p]) - static_cast<int>(mine.at[p].of[0] / sizeof(Out) % length);
-      mine.begin[p] = larger(-column, 0);
-      mine.end[p] = first_pack + p * threads < pack_count_
-                        ? larger(smaller(row_length_ - column, int{length}), 0)
-                        : 0;
-      DEVSPAN_DETAIL_UNROLL
-      for (int k = 0; k < operand_count; ++k) {
-        mine.at[p].of[k] += static_cast<uintptr>(column * (k == 0 ? size_of<Out> : along_[k].step));
-      }
-    }
-    return mine;
-  }
-
-  template <class T>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_adjacent(std::size_t k) const noexcept {
-    return magnitude(along_[k].step) == sizeof(T);
-  }
-
-  /// The lowest address of a pack of adjacent elements.
-  template <class T>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr lowest(const share& mine, std::size_t p,
-                                                     std::size_t k) const noexcept {
-    return mine.at[p].of[k] - (along_[k].step < 0 ? (length - 1) * sizeof(T) : 0);
-  }
-
-  /// Whether whole packs can be loaded without passing either end of the view.
-  template <class T>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_inside(const share& mine,
-                                                     std::size_t k) const noexcept {
-    bool inside = true;
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      const uintptr start = lowest<T>(mine, p, k);
-      inside = inside && start >= along_[k].low && start + length * sizeof(T) <= along_[k].high;
-    }
-    return inside || !is_adjacent<T>(k);
-  }
-
-  /// Starts the wide loads, of only those aligned packs that hold an element of the row.
-  template <class T>
-  DEVSPAN_DETAIL_INLINE auto fetch(const share& mine, std::size_t k) const noexcept {
-    constexpr uintptr bytes = length * sizeof(T);
-    batch<straddle<T>, packs> result;
-    if (!is_adjacent<T>(k)) return result;
-    const bool backwards = along_[k].step < 0;
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      const uintptr start = lowest<T>(mine, p, k);
-      const uintptr aligned = start - start % bytes;
-      const int in_first = length - static_cast<int>(start % bytes / sizeof(T));
-      const int begin = backwards ? length - mine.end[p] : mine.begin[p];
-      const int end = backwards ? length - mine.begin[p] : mine.end[p];
-      if (begin < smaller(in_first, end)) result.items[p].first = pack_of<T>::load_from(aligned);
-      if (larger(in_first, begin) < end) {
-        result.items[p].second = pack_of<T>::load_from(aligned + bytes);
-      }
+      const int pack = pack_number(mine, p);
+      if (!mine.has_pack(pack)) continue;
+      result.near.items[p] = pack_of<T>::load_from(moved(aligned, pack, stride));
+      if (result.shift != 0)
+        result.far.items[p] = pack_of<T>::load_from(moved(aligned, pack + 1, stride));
     }
     return result;
   }
 
-  /// Puts an input's elements in the output's order. Those that are not adjacent are loaded only
-  /// now, behind every wide load.
+  /// Puts an input's elements in the leader's order. Those that had no wide loads are loaded only
+  /// now, behind every one that did.
   template <class T>
-  DEVSPAN_DETAIL_INLINE auto settle(const share& mine, std::size_t k,
-                                    const batch<straddle<T>, packs>& fetched) const noexcept {
-    if (!is_adjacent<T>(k)) return gather<T>(mine, k);
-    batch<pack_of<T>, packs> result;
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      const auto shift = static_cast<u32>(lowest<T>(mine, p, k) % (length * sizeof(T)));
-      result.items[p] = fetched.items[p].first.shifted(fetched.items[p].second, shift);
-    }
-    if (along_[k].step > 0) return result;
-    batch<pack_of<T>, packs> reversed;
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
+  DEVSPAN_DETAIL_INLINE void settle(const share& mine, std::size_t k,
+                                    request<T>& input) const noexcept {
+    if (!input.is_wide) return gather(mine, k, input);
+    if (along_[k].step < 0) {
       DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < length; ++i)
-        reversed.items[p].set(i, result.items[p].get(length - 1 - i));
+      for (u32 p = 0; p < packs; ++p) {
+        input.near.items[p] = input.near.items[p].reversed();
+        input.far.items[p] = input.far.items[p].reversed();
+      }
     }
-    return reversed;
+    if (input.shift == 0) return;
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 p = 0; p < packs; ++p) {
+      input.near.items[p] = input.near.items[p].shifted(input.far.items[p], input.shift);
+    }
   }
 
   template <class T>
-  DEVSPAN_DETAIL_INLINE batch<pack_of<T>, packs> gather(const share& mine,
-                                                        std::size_t k) const noexcept {
+  DEVSPAN_DETAIL_INLINE void gather(const share& mine, std::size_t k,
+                                    request<T>& input) const noexcept {
     using element = typename pack_of<T>::element;
-    batch<pack_of<T>, packs> result;
     if (along_[k].step == 0) {
+      const auto value = load<element>(mine.row.of[k]);
+      pack_of<T> repeated;
       DEVSPAN_DETAIL_UNROLL
-      for (std::size_t p = 0; p < packs; ++p) {
-        const element value = mine.end[p] > 0 ? load<element>(mine.at[p].of[k]) : element{};
-        DEVSPAN_DETAIL_UNROLL
-        for (int i = 0; i < length; ++i) result.items[p].set(i, value);
-      }
-      return result;
+      for (int i = 0; i < int{length}; ++i) repeated.set(i, value);
+      DEVSPAN_DETAIL_UNROLL
+      for (pack_of<T>& each : input.near.items) each = repeated;
+      return;
     }
     DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      const u32 mask = mask_of(mine, p);
+    for (u32 p = 0; p < packs; ++p) {
+      const int pack = pack_number(mine, p);
+      if (!mine.has_pack(pack)) continue;
+      pack_of<T> gathered;
+      uintptr at = element_at(mine, k, mine.head + static_cast<u32>(pack) * length);
       DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < length; ++i) {
-        const bool wanted = (mask >> i & 1U) != 0;
-        result.items[p].set(i, wanted ? load<element>(element_at(mine.at[p], k, i)) : element{});
+      for (int i = 0; i < int{length}; ++i, at += static_cast<uintptr>(along_[k].step)) {
+        gathered.set(i, load<element>(at));
       }
+      input.near.items[p] = gathered;
     }
-    return result;
   }
 
   template <class Function>
   DEVSPAN_DETAIL_INLINE void settle_all(Function& function, const share& mine,
-                                        const batch<straddle<In>, packs>&... fetched) const {
-    finish(function, mine, settle<In>(mine, I + 1, fetched)...);
-  }
-
-  template <class Function>
-  DEVSPAN_DETAIL_INLINE void finish(Function& function, const share& mine,
-                                    const batch<pack_of<In>, packs>&... inputs) const {
+                                        const request<leader>& old, request<In>... inputs) const {
+    (settle(mine, I + 1, inputs), ...);
     DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      const u32 mask = mask_of(mine, p);
-      const auto result = types::call_each(function, mask, inputs.items[p]...);
-      if (!types::stores) continue;
-      if (mask == (1U << length) - 1) {
-        result.store_to(mine.at[p].of[0]);
-        continue;
-      }
-      DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < length; ++i) {
-        const uintptr target = mine.at[p].of[0] + static_cast<uintptr>(i) * sizeof(Out);
-        if ((mask >> i & 1U) != 0) store(target, result.get(i));
-      }
+    for (u32 p = 0; p < packs; ++p) {
+      if (!mine.has_pack(pack_number(mine, p))) continue;
+      types::finish_pack(function, leader_pack(mine, p), old.near.items[p],
+                         inputs.near.items[p]...);
+    }
+
+    u32 n = mine.rank;
+    if (length == 1 || loose_column(mine, n) >= row_length_) return;
+    types::finish(function, element_at(mine, 0, loose_column(mine, n)), old.loose, inputs.loose...);
+    DEVSPAN_DETAIL_ROLLED
+    for (n += row_threads_.divisor(); loose_column(mine, n) < row_length_;
+         n += row_threads_.divisor()) {
+      const u32 column = loose_column(mine, n);
+      types::run_at(function, element_at(mine, 0, column), element_at(mine, I + 1, column)...);
     }
   }
 
-  /// For the few threads at the very ends of an input.
-  template <class Function>
-  DEVSPAN_DETAIL_INLINE void one_by_one(Function& function, const share& mine) const {
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t p = 0; p < packs; ++p) {
-      DEVSPAN_DETAIL_ROLLED
-      for (int i = mine.begin[p]; i < mine.end[p]; ++i) {
-        types::call_at(function, element_at(mine.at[p], 0, i), element_at(mine.at[p], I + 1, i)...);
-      }
-    }
-  }
-
-  DEVSPAN_DETAIL_INLINE static u32 mask_of(const share& mine, std::size_t p) noexcept {
-    return ((1U << mine.end[p]) - 1) >> mine.begin[p] << mine.begin[p];
-  }
-
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr element_at(const addresses<operand_count>& at,
-                                                         std::size_t k, int index) const noexcept {
-    return at.of[k] + static_cast<uintptr>(index * along_[k].step);
-  }
-
-  int row_length_;
-  u32 pack_count_;
-  divider packs_per_row_;
+  u32 row_length_;
+  u32 line_mask_;
+  u32 thread_count_;
+  divider row_threads_;
+  divider
+      lanes_;  ///< threads in a segment of a row, which is also the step between a thread's packs
   motion along_[static_cast<std::size_t>(operand_count)];
   index_map<operand_count> rows_;
 };

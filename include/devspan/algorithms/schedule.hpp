@@ -17,29 +17,16 @@ enum class method : std::uint8_t { dense, rows, tile, general };
 inline constexpr index_t max_launch_size = index_t{1} << 30;
 inline constexpr index_t max_dense_launch_size = index_t{1} << 37;
 
-/// Whether every address and stride is a multiple of `count` elements, whose sizes are powers of
-/// two.
-inline bool is_aligned(const plan& layout, int count, int first_axis) noexcept {
-  for (int k = 0; k < layout.operand_count; ++k) {
-    const plan::operand& operand = layout.operands[k];
-    uintptr bits = operand.address;
-    for (int axis = first_axis; axis < layout.rank; ++axis)
-      bits |= magnitude(operand.strides[axis]);
-    if ((bits & magnitude(count * operand.element_size - 1)) != 0) return false;
-  }
-  return true;
-}
-
 inline bool suits_dense(const plan& layout, int pack_length) noexcept {
   for (int k = 0; k < layout.operand_count; ++k) {
     if (!layout.is_dense(k)) return false;
   }
-  return layout.rank == 1 && is_aligned(layout, pack_length, 1);
+  return layout.rank == 1 && layout.is_aligned(pack_length, 1);
 }
 
 inline bool suits_rows(const plan& layout) noexcept {
   const plan::operand& leader = layout.operands[0];
-  return leader.strides[0] == leader.element_size && is_aligned(layout, 1, 0);
+  return leader.strides[0] == leader.element_size && layout.is_aligned(1, 0);
 }
 
 /// Whether some operand moves along another axis faster than along the leader's fastest.

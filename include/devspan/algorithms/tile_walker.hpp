@@ -17,6 +17,7 @@ class tile_walker;
 template <std::size_t... I, class Out, class... In>
 class tile_walker<std::index_sequence<I...>, Out, In...> {
   using types = signature<Out, In...>;
+  using leader = typename types::leader;
   static constexpr auto operand_count = static_cast<std::size_t>(types::operand_count);
 
  public:
@@ -25,9 +26,14 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
   DEVSPAN_DETAIL_COLD explicit tile_walker(const tile_plan& tile) noexcept
       : shared_bytes_(tile.shared_bytes()), tiles_(tile.layout()) {
     const end_bits bits = order_tiles(tile);
-    for (int k = 0; k < types::operand_count; ++k) {
-      movers_[k] = tile_mover(tile, bits, k, k == 0 ? direction::out : direction::in);
+    bool holds_leader = false;  // inputs that are the leader share its region, and one load
+    for (int k = types::reads ? 0 : 1; k < types::operand_count; ++k) {
+      const bool is_leader = tile.layout().coincide(0, k);
+      if (!is_leader || !holds_leader) loaders_[k] = tile_loader(tile, bits, k);
+      holds_leader = holds_leader || is_leader;
     }
+    for (int k = 0; k < types::operand_count; ++k) origins_.of[k] = tile.region_of(k).origin;
+    if (types::writes) storer_ = tile_storer(tile, bits);
     share_elements(tile, bits);
   }
 
@@ -40,44 +46,57 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
     addresses<types::operand_count> corners[1];
     const u32 ends = tiles_.locate(index, corners);
     const auto& corner = corners[0].of;
-    unsigned char* const shared = team.shared();
+    places origin;
+    DEVSPAN_DETAIL_UNROLL
+    for (std::size_t k = 0; k < operand_count; ++k) {
+      origin.of[k] = offset_by(offset_by(team.shared(), origins_.of[k]), corner[k] % chunk_bytes);
+    }
 
     team.each([&]([[maybe_unused]] u32 thread) {
-      (movers_[I + 1].template move<direction::in, alignof(In)>(shared, corner[I + 1], ends,
-                                                                thread),
-       ...);
+      DEVSPAN_DETAIL_UNROLL
+      for (std::size_t k = types::reads ? 0 : 1; k < operand_count; ++k) {
+        loaders_[k].run({corner[k], origin.of[k], 0}, ends, thread);
+      }
       wait_for_chunks();
     });
     team.sync();
     team.each([&](u32 thread) {
-      const offsets origin{
-          {movers_[0].shared_origin(corner[0]), movers_[I + 1].shared_origin(corner[I + 1])...}};
       DEVSPAN_DETAIL_ROLLED
       for (u32 item = thread; item < items_; item += threads) {
-        compute(function, shared, origin, ends, item);
+        compute(function, origin, ends, item);
       }
     });
     team.sync();
-    if constexpr (types::stores) {
+    if constexpr (types::writes) {
       team.each([&](u32 thread) {
-        movers_[0].template move<direction::out, alignof(Out)>(shared, corner[0], ends, thread);
+        storer_.run<alignof(leader)>({corner[0], origin.of[0], 0}, ends, thread);
       });
     }
   }
 
  private:
-  static constexpr int unroll = types::widest <= 4 ? 4 : types::widest <= 16 ? 2 : 1;
+  static constexpr int unroll = types::widest <= 4    ? tuning::tile_elements
+                                : types::widest <= 16 ? 2
+                                                      : 1;
 
-  /// One place in shared memory, or one stride there, for each operand.
+  /// Bytes of shared memory, for each operand.
   struct offsets {
     int of[operand_count];
+  };
+
+  struct places {
+    shared_address of[operand_count];
 
     DEVSPAN_DETAIL_INLINE void advance(const offsets& strides, u32 count) noexcept {
       DEVSPAN_DETAIL_UNROLL
-      for (std::size_t k = 0; k < operand_count; ++k)
-        of[k] += static_cast<int>(count) * strides.of[k];
+      for (std::size_t k = 0; k < operand_count; ++k) {
+        of[k] = offset_by(of[k], static_cast<int>(count) * strides.of[k]);
+      }
     }
   };
+
+  template <class T>
+  using elements = batch<bits_of<T>, unroll>;
 
   struct shared_axis {
     tile_axis axis;
@@ -100,9 +119,9 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
     return bits;
   }
 
-  /// A thread decodes one place in the other axes, and loops along the longest. Up to four threads
-  /// take turns along that one, so that a warp covers a 4 x 8 patch, which spreads over the banks
-  /// in either operand's order.
+  /// A thread decodes one place in the other axes, and loops along the longest. If that is an
+  /// operand's fastest, up to four threads take turns along it, so that a warp covers a 4 x 8
+  /// patch, which spreads over the banks in either operand's order.
   void share_elements(const tile_plan& tile, const end_bits& bits) noexcept {
     const auto entry = [&](int axis) {
       shared_axis result{{tile, bits, axis}, {}};
@@ -120,22 +139,26 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
       if (axis != longest && tile.extent(axis) > 1) others_[other_count_++] = entry(axis);
     }
     const index_t length = tile.extent(longest);
-    turn_bits_ = length >= 32 ? 2 : length >= 16 ? 1 : 0;
-    const index_t places = tile.size() / length << turn_bits_;
-    const index_t repeats = larger<index_t>(smaller(threads / places, length >> turn_bits_), 1);
-    items_ = static_cast<u32>(places * repeats);
+    for (int k = 0; k < types::operand_count; ++k) {
+      const tile_plan::region& part = tile.region_of(k);
+      if (part.axis_count > 0 && part.axes[0] == longest)
+        turn_bits_ = length >= 32 ? 2 : length >= 16 ? 1 : 0;
+    }
+    const index_t starts = tile.size() / length << turn_bits_;
+    const index_t repeats = larger<index_t>(smaller(threads / starts, length >> turn_bits_), 1);
+    items_ = static_cast<u32>(starts * repeats);
     loop_step_ = static_cast<u32>(repeats) << turn_bits_;
+    for (std::size_t k = 0; k < operand_count; ++k)
+      jump_.of[k] = loop_.strides.of[k] * static_cast<int>(loop_step_);
   }
 
   template <class Function>
-  DEVSPAN_DETAIL_INLINE void compute(Function& function, unsigned char* shared, offsets at,
-                                     u32 ends, u32 item) const {
+  DEVSPAN_DETAIL_INLINE void compute(Function& function, places at, u32 ends, u32 item) const {
     u32 index = item >> turn_bits_;
     const u32 turn = item - (index << turn_bits_);
     bool exists = true;
-    DEVSPAN_DETAIL_UNROLL
-    for (int a = 0; a < max_tile_rank - 1; ++a) {
-      if (a == other_count_) break;
+    DEVSPAN_DETAIL_ROLLED
+    for (int a = 0; a < other_count_; ++a) {
       const u32 digit = others_[a].axis.extent.take_digit(index);
       exists = exists && digit < others_[a].axis.limit(ends);
       at.advance(others_[a].strides, digit);
@@ -144,37 +167,37 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
 
     u32 position = (index << turn_bits_) + turn;
     at.advance(loop_.strides, position);
-    offsets jump{};
-    jump.advance(loop_.strides, loop_step_);
     const u32 limit = loop_.axis.limit(ends);
     DEVSPAN_DETAIL_ROLLED
     for (; position + (unroll - 1) * loop_step_ < limit; position += unroll * loop_step_) {
-      finish(function, shared + at.of[0], jump.of[0],
-             fetch<In>(shared + at.of[I + 1], jump.of[I + 1])...);
-      at.advance(jump, unroll);
+      finish(function, at.of[0], jump_.of[0],
+             types::reads ? fetch<leader>(at.of[0], jump_.of[0]) : elements<leader>{},
+             fetch<In>(at.of[I + 1], jump_.of[I + 1])...);
+      at.advance(jump_, unroll);
     }
     DEVSPAN_DETAIL_ROLLED
     for (; position < limit; position += loop_step_) {
-      types::call_at(function, shared + at.of[0], (shared + at.of[I + 1])...);
-      at.advance(jump, 1);
+      types::run_at(function, at.of[0], at.of[I + 1]...);
+      at.advance(jump_, 1);
     }
   }
 
   template <class T>
-  DEVSPAN_DETAIL_INLINE static auto fetch(const unsigned char* first, int jump) noexcept {
-    batch<bits_of<T>, unroll> result;
+  DEVSPAN_DETAIL_INLINE static auto fetch(shared_address first, int jump) noexcept {
+    elements<T> result;
     DEVSPAN_DETAIL_UNROLL
-    for (int i = 0; i < unroll; ++i, first += jump) result.items[i] = load<bits_of<T>>(first);
+    for (int i = 0; i < unroll; ++i, first = offset_by(first, jump))
+      result.items[i] = load<bits_of<T>>(first);
     return result;
   }
 
   template <class Function>
-  DEVSPAN_DETAIL_INLINE static void finish(Function& function, unsigned char* first, int jump,
-                                           const batch<bits_of<In>, unroll>&... inputs) {
+  DEVSPAN_DETAIL_INLINE static void finish(Function& function, shared_address first, int jump,
+                                           const elements<leader>& old,
+                                           const elements<In>&... inputs) {
     DEVSPAN_DETAIL_UNROLL
-    for (int i = 0; i < unroll; ++i, first += jump) {
-      const auto result = types::call(function, inputs.items[i]...);
-      if (types::stores) store(first, result);
+    for (int i = 0; i < unroll; ++i, first = offset_by(first, jump)) {
+      types::finish(function, first, old.items[i], inputs.items[i]...);
     }
   }
 
@@ -186,7 +209,10 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
   int other_count_ = 0;
   shared_axis loop_;
   shared_axis others_[max_tile_rank - 1];
-  tile_mover movers_[operand_count];
+  offsets jump_;
+  offsets origins_;
+  tile_loader loaders_[operand_count];
+  tile_storer storer_;
   index_map<types::operand_count> tiles_;
 };
 

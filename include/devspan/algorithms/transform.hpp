@@ -43,14 +43,18 @@ struct elementwise {
   }
 };
 
-template <class Function, class Output, class... Inputs>
+template <class T>
+using written = T;
+
+/// `Role` is `written` or `updated`.
+template <template <class> class Role, class Function, class Output, class... Inputs>
 void apply(const Function& function, optional_stream stream, const scalar_views& scalars,
            const Output& output, const Inputs&... inputs) {
   static_assert(sizeof...(Inputs) < max_operands, "devspan: transform takes at most seven inputs");
   require_writable<Output>();
   require_one_rank<Output, Inputs...>();
   require_one_side<Output, Inputs...>();
-  elementwise<value_of<Output>, value_of<Inputs>...>::template run<is_on_host<Output>>(
+  elementwise<Role<value_of<Output>>, value_of<Inputs>...>::template run<is_on_host<Output>>(
       function, stream, scalars, view_of(output), any_view(view_of(inputs))...);
 }
 
@@ -65,7 +69,7 @@ void apply(const Function& function, optional_stream stream, const scalar_views&
 /// done on the CPU before the call returns.
 template <class X, class Y, class Function, detail::when<detail::is_operand<X>> = 0>
 void transform(const X& x, const Y& y, Function function, detail::optional_stream stream = {}) {
-  detail::apply(function, stream, detail::no_scalars(), y, x);
+  detail::apply<detail::written>(function, stream, detail::no_scalars(), y, x);
 }
 
 /// `y = function(a, b, ...)`, for up to seven inputs given as `std::tuple{a, b, ...}`.
@@ -74,7 +78,7 @@ void transform(const std::tuple<Inputs...>& inputs, const Y& y, Function functio
                detail::optional_stream stream = {}) {
   std::apply(
       [&](const auto&... each) {
-        detail::apply(function, stream, detail::no_scalars(), y, each...);
+        detail::apply<detail::written>(function, stream, detail::no_scalars(), y, each...);
       },
       inputs);
 }

@@ -8,7 +8,8 @@
 //
 // `run` calls the function once for each of the block's elements, and stores the results. The team
 // supplies the threads: `team.each(step)` runs `step(thread)` on all of them, `team.sync()` is a
-// barrier and `team.shared()` is shared memory. A team of one CPU thread lets tests step a kernel.
+// barrier and `team.shared()` is the address of shared memory. A team of one CPU thread lets tests
+// step a kernel.
 #pragma once
 
 #include <utility>
@@ -19,76 +20,108 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// In place of the output type, for a function that only accumulates. The plan's leader, of type
-/// `T`, then sets the order and is not written.
-template <class T>
-struct no_output {
-  bits_of<T> unused;
-};
+// A plan's leader is plainly written, unless its type is wrapped in one of these. Where it is read,
+// its element is the function's last argument.
 
-template <class Out>
-inline constexpr bool is_stored = true;
+/// Read and then written, as by `axpy`.
 template <class T>
-inline constexpr bool is_stored<no_output<T>> = false;
+struct updated;
+
+/// Only read, by a function that accumulates.
+template <class T>
+struct only_read;
+
+template <class T, bool Reads = false, bool Writes = true>
+struct leader_role {
+  using leader = T;
+  static constexpr bool reads = Reads;
+  static constexpr bool writes = Writes;
+};
+template <class T>
+struct leader_role<updated<T>> : leader_role<T, true, true> {};
+template <class T>
+struct leader_role<only_read<T>> : leader_role<T, true, false> {};
 
 /// The element types of a call, and what follows from them.
 template <class Out, class... In>
-struct signature {
-  static constexpr int operand_count = 1 + static_cast<int>(sizeof...(In));
-  static constexpr bool stores = is_stored<Out>;
+struct signature : leader_role<Out> {
+  using leader = typename leader_role<Out>::leader;
+  using leader_role<Out>::reads;
+  using leader_role<Out>::writes;
 
+  static constexpr int operand_count = 1 + static_cast<int>(sizeof...(In));
   static constexpr int widest = [] {
-    int size = size_of<Out>;
+    int size = size_of<leader>;
     for (const int other : {1, size_of<In>...}) size = larger(size, other);
     return size;
   }();
 
   /// Whether elements can travel in packs of at most 16 bytes.
-  static constexpr bool is_packable = ((16 % sizeof(In) == 0) && ... && (16 % sizeof(Out) == 0));
+  static constexpr bool is_packable = ((16 % sizeof(In) == 0) && ... && (16 % sizeof(leader) == 0));
   static constexpr int pack_length = is_packable ? 16 / widest : 1;
-  static constexpr int pack_input_bytes = pack_length * (0 + ... + size_of<In>);
 
   /// Whether elements can pass through shared memory, which is aligned to 16 bytes.
   static constexpr bool is_stageable =
-      ((alignof(In) <= 16) && ... && (alignof(Out) <= 16)) && widest <= 64;
+      ((alignof(In) <= 16) && ... && (alignof(leader) <= 16)) && widest <= 64;
 
-  /// The packs that a thread needs to have `bytes` of input in flight.
+  /// The packs, up to four, that a thread needs to have `bytes` of loads in flight.
   static constexpr std::size_t packs_for(int bytes) noexcept {
-    return static_cast<std::size_t>(larger(1, smaller(4, bytes / larger(pack_input_bytes, 1))));
+    const int each = pack_length * ((reads ? size_of<leader> : 0) + ... + size_of<In>);
+    return static_cast<std::size_t>(larger(1, smaller(4, bytes / larger(each, 1))));
   }
 
   template <class T>
   using pack_of = pack<size_of<T>, pack_length>;
 
-  /// The function's result, as bits, for inputs given as bits.
-  template <class Function, class... Bits>
-  DEVSPAN_DETAIL_INLINE static bits_of<Out> call(Function& function, const Bits&... inputs) {
-    if constexpr (stores) {
-      return recast<bits_of<Out>>(static_cast<Out>(function(recast<In>(inputs)...)));
-    } else {
-      function(recast<In>(inputs)...);
+  /// The function's result, as bits, for elements given as bits.
+  template <class Function, class Old, class... Bits>
+  DEVSPAN_DETAIL_INLINE static bits_of<leader> call(Function& function,
+                                                    [[maybe_unused]] const Old& old,
+                                                    const Bits&... inputs) {
+    if constexpr (!writes) {
+      function(recast<In>(inputs)..., recast<leader>(old));
       return {};
+    } else if constexpr (reads) {
+      return recast<bits_of<leader>>(
+          static_cast<leader>(function(recast<In>(inputs)..., recast<leader>(old))));
+    } else {
+      return recast<bits_of<leader>>(static_cast<leader>(function(recast<In>(inputs)...)));
     }
   }
 
-  /// The same for those elements of a pack whose bit is set in `mask`.
+  /// The leader's bits at `place`, if it is read at all.
+  template <class Place>
+  DEVSPAN_DETAIL_INLINE static bits_of<leader> old_at(Place place) noexcept {
+    return reads ? load<bits_of<leader>>(place) : bits_of<leader>{};
+  }
+
+  /// Calls the function, and stores the result at `place`.
+  template <class Function, class Place>
+  DEVSPAN_DETAIL_INLINE static void finish(Function& function, Place place,
+                                           const bits_of<leader>& old,
+                                           const bits_of<In>&... inputs) {
+    const auto result = call(function, old, inputs...);
+    if (writes) store(place, result);
+  }
+
+  /// The same for a whole pack.
   template <class Function>
-  DEVSPAN_DETAIL_INLINE static auto call_each(Function& function, u32 mask,
-                                              const pack_of<In>&... inputs) {
-    pack_of<Out> result;
+  DEVSPAN_DETAIL_INLINE static void finish_pack(Function& function, uintptr place,
+                                                const pack_of<leader>& old,
+                                                const pack_of<In>&... inputs) {
+    pack_of<leader> result;
     DEVSPAN_DETAIL_UNROLL
     for (int i = 0; i < pack_length; ++i) {
-      if ((mask >> i & 1U) == 0) continue;
-      result.set(i, recast<typename pack_of<Out>::element>(call(function, inputs.get(i)...)));
+      result.set(i, recast<typename pack_of<leader>::element>(
+                        call(function, old.get(i), inputs.get(i)...)));
     }
-    return result;
+    if (writes) result.store_to(place);
   }
 
   /// One element, from memory to memory.
   template <class Function, class Place, class... Places>
-  DEVSPAN_DETAIL_INLINE static void call_at(Function& function, Place output, Places... inputs) {
-    const auto result = call(function, load<bits_of<In>>(inputs)...);
-    if constexpr (stores) store(output, result);
+  DEVSPAN_DETAIL_INLINE static void run_at(Function& function, Place place, Places... inputs) {
+    finish(function, place, old_at(place), load<bits_of<In>>(inputs)...);
   }
 };
 

@@ -56,10 +56,10 @@ inline CUresult ask_about(const driver_table& table, std::uintptr_t address,
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_unknown(std::uintptr_t address) {
   const bool fits_32_bits = address >> 32 == 0 || ~address >> 31 == 0;
   fail(errc::wrong_memory, "expected memory that the GPU can reach, got ", hex{address},
-       ", which CUDA does not know; ",
+       ", which CUDA does not know; it is ordinary host memory, or was freed",
        fits_32_bits && address != 0
-           ? "it looks truncated to 32 bits: keep addresses in std::uintptr_t or CUdeviceptr"
-           : "it is ordinary host memory, or was freed: pass a live CUDA allocation");
+           ? ", or was truncated to 32 bits: keep addresses in std::uintptr_t or CUdeviceptr"
+           : ": pass a live CUDA allocation");
 }
 
 }  // namespace detail
