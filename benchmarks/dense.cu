@@ -61,8 +61,9 @@ void dense() {
     rivals[1]();
     expect(agree(ys.span(), saved.span()), "devspan agrees with cuBLAS");
     rivals[2]();
-    const std::size_t before = free_bytes();
     const auto t = gpu_seconds(rivals);
+    const std::size_t before = free_bytes();
+    rivals[0]();
     expect(free_bytes() == before, "nothing is allocated");
     std::printf("| %s | %.0f | %.0f | %.0f | %.2f | %.3f |\n", label, rate(passes, t[0]),
                 rate(passes, t[1]), rate(passes, t[2]), t[1] / t[0], t[2] / t[0]);

@@ -15,10 +15,11 @@ struct transfers : test::fake_cuda {
 
   static void send(const any_view& from, const any_view& to) {
     using bits = detail::blob<4>;
-    detail::transfer(from, to, {},
-                     {&detail::repack_on_host<bits>, [](const detail::plan& layout, stream_ref) {
-                        detail::repack_on_host<bits>(layout);
-                      }});
+    detail::transfer(
+        from, to, {},
+        {&detail::repack_on_host<bits>, [](const detail::plan& layout, const detail::queue&) {
+           detail::repack_on_host<bits>(layout);
+         }});
   }
 
   /// `device` is -1 for the host.

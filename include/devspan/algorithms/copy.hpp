@@ -21,8 +21,8 @@ void repack_on_host(const plan& layout) {
 }
 
 template <class Bits>
-void repack_on_device(const plan& layout, stream_ref stream) {
-  run_on_device<Bits, Bits>(layout, stream, identity{});
+void repack_on_device(const plan& layout, const queue& work) {
+  run_on_device<Bits, Bits>(layout, work, identity{});
 }
 
 template <class Operand>

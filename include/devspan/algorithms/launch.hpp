@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devspan/algorithms/schedule.hpp"
-#include "devspan/driver/cuda_error.hpp"
+#include "devspan/driver/kernel_launcher.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -25,42 +25,44 @@ struct block_team {
   }
 };
 
+/// Every kernel starts with this, since `launch_kernel` may let it start before the last has ended.
+__device__ __forceinline__ void await_predecessor() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
 template <class Walker, class Function>
 __global__ void __launch_bounds__(Walker::threads) walk(const Walker walker, Function function) {
+  await_predecessor();
   if constexpr (std::is_base_of_v<has_scalars, Function>) function.fetch_scalars();
   // Called from device code proper, a host-only function is an error and not a silent no-op.
   auto on_device = [&](const auto&... inputs) { return function(inputs...); };
   walker.run(blockIdx.x, block_team{}, on_device);
 }
 
-/// A failure is reported by the exception alone, and another caller's pending error is not taken
-/// for ours.
-template <class... Parameters>
-void launch_kernel(void (*kernel)(Parameters...), u32 blocks, int threads, int shared_bytes,
-                   stream_ref stream, const Parameters&... arguments) {
+template <auto Kernel, class... Arguments>
+void launch_kernel(const launch_shape& shape, const queue& work, const Arguments&... arguments) {
+  static_assert(std::is_same_v<decltype(Kernel), void (*)(Arguments...)>);
+  static kernel_launcher launcher;
   const void* pointers[] = {&arguments...};
-  const cudaError_t status = cudaLaunchKernel(
-      reinterpret_cast<const void*>(kernel), dim3(blocks), dim3(static_cast<unsigned>(threads)),
-      const_cast<void**>(pointers), static_cast<std::size_t>(shared_bytes), stream);
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  check(status, "launching a kernel");
+  launcher.launch(reinterpret_cast<const void*>(Kernel), shape, work, const_cast<void**>(pointers));
 }
 
 /// Runs `function` over a plan, on a stream of the current context.
 template <class Out, class... In, class Function>
-void run_on_device(const plan& layout, stream_ref stream, const Function& function) {
+void run_on_device(const plan& layout, const queue& work, const Function& function) {
   schedule<sizeof(Function) + alignof(Function), Out, In...>(layout, [&](const auto& walker) {
     using walker_type = std::decay_t<decltype(walker)>;
-    launch_kernel(&walk<walker_type, Function>, walker.blocks(), walker_type::threads,
-                  walker.shared_bytes(), stream, walker, function);
+    launch_kernel<&walk<walker_type, Function>>(
+        {walker.blocks(), walker_type::threads, walker.shared_bytes()}, work, walker, function);
   });
 }
 
 #else
 
 template <class Out, class... In, class Function>
-void run_on_device(const plan& /*layout*/, stream_ref /*stream*/, const Function& /*function*/) {
+void run_on_device(const plan& /*layout*/, const queue& /*work*/, const Function& /*function*/) {
   static_assert(always_false<Function>,
                 "devspan: work on device views needs a kernel; compile this file with nvcc");
 }

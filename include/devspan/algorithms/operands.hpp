@@ -79,7 +79,7 @@ inline plan plan_call(view_list views, view_list scalars = {}) {
     if (!layout.coincide(0, k)) require_disjoint(*views.begin()[k], output);
   }
   for (const any_view* scalar : scalars) {
-    require_memory(*scalar);
+    if (scalar->empty()) continue;
     require_disjoint(*scalar, output, "scalar");
   }
   return layout;

@@ -74,6 +74,7 @@ __device__ __forceinline__ Reducer merge_block(Reducer mine) {
 template <class Walker, class Reducer, class Result>
 __global__ void __launch_bounds__(Walker::threads)
     reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* result) {
+  await_predecessor();
   Reducer mine{};
   for (u32 block = blockIdx.x; block < walker.blocks(); block += gridDim.x) {
     walker.run(block, block_team{}, mine);
@@ -91,6 +92,7 @@ __global__ void __launch_bounds__(Walker::threads)
 template <class Reducer, class Result>
 __global__ void __launch_bounds__(tuning::merge_threads)
     merge_partials(Reducer* partials, u32 count, Result* result) {
+  await_predecessor();
   Reducer mine{};
   for (u32 i = threadIdx.x; i < count; i += tuning::merge_threads) mine.merge(partials[i]);
   mine = merge_block<tuning::merge_threads>(mine);
@@ -110,14 +112,15 @@ void reduce_on_device(const plan* layout, const queue& work, Result* result) {
     schedule<32, only_read<T>, More...>(*layout, [&](const auto& walker) {
       using walker_type = std::decay_t<decltype(walker)>;
       const u32 blocks = smaller<u32>(walker.blocks(), buffer ? tuning::reduce_blocks : 1);
-      launch_kernel(&reduce_blocks<walker_type, Reducer, Result>, blocks, walker_type::threads,
-                    walker.shared_bytes(), work.stream, walker, partials, started, result);
+      launch_kernel<&reduce_blocks<walker_type, Reducer, Result>>(
+          {blocks, walker_type::threads, walker.shared_bytes()}, work, walker, partials, started,
+          result);
       started = larger(started, blocks);
     });
     if (!buffer) return;
   }
-  launch_kernel(&merge_partials<Reducer, Result>, 1, tuning::merge_threads, 0, work.stream,
-                partials, started, result);
+  launch_kernel<&merge_partials<Reducer, Result>>({1, tuning::merge_threads, 0}, work, partials,
+                                                  started, result);
 }
 
 #else

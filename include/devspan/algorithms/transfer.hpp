@@ -20,7 +20,7 @@ inline constexpr index_t max_narrow_rows = 4096;
 /// Copies a plan's second operand to its first, within one side.
 struct repackers {
   void (*on_host)(const plan&);
-  void (*on_device)(const plan&, stream_ref);  ///< null if the views on devices are dense
+  void (*on_device)(const plan&, const queue&);  ///< null if the views on devices are dense
 };
 
 /// Whether two views' memory belongs to different GPUs.
@@ -57,7 +57,7 @@ class transfer_end {
 
   void repack(plan layout, const repackers& repack) {
     layout.normalize();
-    if (where_.for_device) return in_turn([&] { repack.on_device(layout, own_.stream); });
+    if (where_.for_device) return in_turn([&] { repack.on_device(layout, own_); });
     wait_on_host(work_);  // the driver may still be using the buffer
     repack.on_host(layout);
   }

@@ -37,7 +37,7 @@ struct elementwise {
       work_scope scope({participant(output), participant(inputs)..., participant(scalars.alpha),
                         participant(scalars.beta)},
                        stream);
-      run_on_device<Out, In...>(layout, scope.work().stream, function);
+      run_on_device<Out, In...>(layout, scope.work(), function);
       scope.finish();
     }
   }

@@ -108,10 +108,13 @@ any_view describe_tensor(const dlpack_ptr<Managed>& tensor, stream_ref stream) {
   return describe_tensor(tensor.get(), stream);
 }
 
-inline any_view relabel(any_view view, unchecked_t tag) noexcept {
+template <class View, class Tensor>
+View admit_tensor(const Tensor& tensor, stream_ref stream, trust source,
+                  unchecked_t tag = unchecked) {
+  any_view view = describe_tensor(tensor, stream);
   placement& where = access::where(view);
   if (tag.device != unknown_device && where.for_device) where.device = tag.device;
-  return view;
+  return admit<View>(view, source);
 }
 
 template <class Array, class Tensor>
@@ -120,8 +123,7 @@ Array adopt(Tensor tensor, stream_ref stream, trust source, unchecked_t tag = un
   static_assert(!std::is_same_v<const managed, const DLTensor>,
                 "devspan: a DLTensor has no deleter to adopt; use from_dlpack");
   dlpack_ptr<managed> owned(std::move(tensor));
-  const auto view =
-      admit<typename Array::view_type>(relabel(describe_tensor(owned, stream), tag), source);
+  const auto view = admit_tensor<typename Array::view_type>(owned, stream, source, tag);
   return Array(view, std::move(owned));
 }
 
@@ -132,13 +134,12 @@ Array adopt(Tensor tensor, stream_ref stream, trust source, unchecked_t tag = un
 /// producer works, or the one that it was asked to make wait.
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(const Tensor& tensor, stream_ref stream = {}) {
-  return detail::admit<View>(detail::describe_tensor(tensor, stream), detail::trust::driver);
+  return detail::admit_tensor<View>(tensor, stream, detail::trust::driver);
 }
 
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(unchecked_t tag, const Tensor& tensor, stream_ref stream = {}) {
-  return detail::admit<View>(detail::relabel(detail::describe_tensor(tensor, stream), tag),
-                             detail::trust::caller);
+  return detail::admit_tensor<View>(tensor, stream, detail::trust::caller, tag);
 }
 
 /// An array that owns a managed tensor, given as a pointer or a `dlpack_ptr`. The deleter is

@@ -41,6 +41,7 @@ class context_guard {
 
 namespace detail {
 
+/// A null context stands for the current one.
 inline int device_of(CUcontext context) {
   const context_guard guard(context);
   CUdevice device = 0;

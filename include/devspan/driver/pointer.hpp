@@ -25,7 +25,7 @@ struct pointer_info {
 
 namespace detail {
 
-/// One call, which needs no context and is legal during a capture.
+/// Needs no context, and is legal during a capture.
 inline CUresult ask_about(const driver_table& table, std::uintptr_t address,
                           pointer_info& info) noexcept {
   CUpointer_attribute questions[] = {
@@ -40,15 +40,17 @@ inline CUresult ask_about(const driver_table& table, std::uintptr_t address,
   pointer_info found;
   void* answers[] = {&type, &is_managed,       &found.device, &found.context,
                      &base, &found.size_bytes, &alias};
-  const CUresult status = table.pointer_attributes(7, questions, answers, address);
+  CUresult status = table.pointer_attributes(6, questions, answers, address);
   if (status != CUDA_SUCCESS || type == 0) return status;
 
   found.kind = is_managed != 0              ? memory_kind::managed
                : type == CU_MEMORYTYPE_HOST ? memory_kind::pinned
                                             : memory_kind::device;
+  if (found.kind == memory_kind::pinned)
+    status = table.pointer_attributes(1, questions + 6, answers + 6, address);
   found.base = base;
-  // The alias is 0 on a thread with no context.
-  found.kernel_address = found.kind == memory_kind::pinned && alias != 0 ? alias : address;
+  found.kernel_address =
+      alias != 0 ? alias : address;  // the alias is 0 on a thread with no context
   info = found;
   return status;
 }

@@ -96,9 +96,10 @@ inline void locate_on_host(any_view& view) {
 /// Who vouches for a source's pointer.
 enum class trust : bool { driver, caller };
 
-/// The border. Whatever needs no driver is checked first.
+/// The border. Whatever needs no driver is checked first. `view` is left with its placement
+/// completed.
 template <class View>
-View admit(any_view view, trust source) {
+View admit(any_view& view, trust source) {
   if constexpr (std::is_same_v<View, any_view>) {
     if (source == trust::driver) locate(view);
     return view;

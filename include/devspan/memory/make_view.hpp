@@ -70,8 +70,8 @@ template <class View, int N, class Address, class Strides>
 View view_at(Address address, const dims<N>& shape, const Strides& strides, stream_ref stream,
              trust source = trust::driver, int device = unknown_device) {
   const placement where = on_device(memory_kind::device, device, stream);
-  return admit<View>(describe_address<typename View::element_type>(address, shape, strides, where),
-                     source);
+  any_view view = describe_address<typename View::element_type>(address, shape, strides, where);
+  return admit<View>(view, source);
 }
 
 template <class T, int N, class Address, class Strides>

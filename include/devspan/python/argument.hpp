@@ -17,14 +17,16 @@ struct view_behind<T, true> {
 };
 
 /// The object to hold while the view is in use.
-inline object make_holder(PyObject* source, offer& offered, const any_view& admitted,
-                          capsule_claim& claim) {
+inline object make_holder(PyObject* source, offer& offered, bool is_kept, capsule_claim& claim) {
+  const any_view& admitted = offered.view;
   auto& fenced = fenced_owners::instance();
   if (!fenced.empty() && !(participant(admitted).has_memory &&
                            capture_of({admitted.stream().get(), admitted.context()}).active)) {
     fenced.drop_finished();
   }
   if (PyCapsule_CheckExact(source)) claim = capsule_claim(source, offered.support);
+  // CuPy holds its current stream for the call. Only a kept array needs a reference to it.
+  if (offered.origin == framework::cupy && !is_kept) return borrow(source);
   object holder =
       offered.support ? own(PyTuple_Pack(2, source, offered.support.get())) : borrow(source);
   if (!needs_fence(offered.origin, admitted)) return holder;
@@ -62,7 +64,7 @@ class argument {
                                                                          : side::device);
     const bool is_ours = offered.origin == framework::devspan;
     const auto view = admit<view_type>(offered.view, is_ours ? trust::caller : trust::driver);
-    object holder = make_holder(source, offered, view, claim_);
+    object holder = make_holder(source, offered, is_array<T>, claim_);
     if constexpr (is_array<T>) {
       value_ = T(access{}, view,
                  is_ours ? owner_of(*array_object::find(source))

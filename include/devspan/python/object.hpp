@@ -157,7 +157,7 @@ inline object optional_attribute(PyObject* owner, const char* key) {
 }
 
 inline object call_method(PyObject* owner, name& key) {
-  return own(PyObject_CallMethodObjArgs(owner, key.get(), nullptr));
+  return own(PyObject_CallMethodNoArgs(owner, key.get()));
 }
 
 inline object call(const object& function, const object& arguments, const object& keywords = {}) {
@@ -178,7 +178,9 @@ inline bool is_yes(int answer) {
   return answer != 0;
 }
 
-inline bool is_true(const object& value) { return is_yes(PyObject_IsTrue(value.get())); }
+inline bool is_true(const object& value) {
+  return value.get() != Py_False && is_yes(PyObject_IsTrue(value.get()));
+}
 
 inline std::string text_of(PyObject* value) {
   const object text = own(PyObject_Str(value));

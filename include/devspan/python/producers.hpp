@@ -66,11 +66,10 @@ inline route route_of(PyObject* value) {
   return chosen;
 }
 
-/// None of PyTorch's routes checks all of these.
-inline void require_plain_tensor(PyObject* tensor) {
+// No one of PyTorch's routes checks all of the following.
+
+inline void require_untracked(PyObject* tensor) {
   static name requires_grad{"requires_grad"};
-  static name is_conj{"is_conj"};
-  static name is_neg{"is_neg"};
   static name is_grad_enabled{"is_grad_enabled"};
   if (is_true(attribute(tensor, requires_grad)) &&
       is_true(call_method(module_named("torch").get(), is_grad_enabled))) {
@@ -78,7 +77,12 @@ inline void require_plain_tensor(PyObject* tensor) {
          "expected a tensor that autograd is not tracking, got one that requires ",
          "grad; call under torch.no_grad(), or wrap the call in a torch.autograd.Function");
   }
-  if (is_true(call_method(tensor, is_conj))) {
+}
+
+inline void require_resolved(PyObject* tensor, bool may_be_complex) {
+  static name is_conj{"is_conj"};
+  static name is_neg{"is_neg"};
+  if (may_be_complex && is_true(call_method(tensor, is_conj))) {
     fail(errc::unsupported,
          "expected stored values, got a lazily conjugated tensor; call resolve_conj()");
   }
@@ -120,8 +124,10 @@ inline offer read_exchange(PyObject* value, const route& way) {
     DLTensor tensor;
     if (table.dltensor_from_py_object_no_sync(value, &tensor) != 0)
       fail_exchange(value, way.origin);
+    require_resolved(value, tensor.dtype.code == kDLComplex);
     return {describe_tensor(tensor, current_stream(tensor.device)), way.origin, nullptr};
   }
+  if (way.origin == framework::torch) require_resolved(value, true);
   DLManagedTensorVersioned* tensor = nullptr;
   if (table.managed_tensor_from_py_object_no_sync(value, &tensor) != 0)
     fail_exchange(value, way.origin);
@@ -161,9 +167,8 @@ inline offer read_cupy(PyObject* array) {
   }
   const object memory = attribute(array, data);
   const object device = attribute(memory.get(), device_id);
-  PyObject* found = PyObject_CallFunctionObjArgs(current_stream, device.get(), nullptr);
-  if (found == nullptr && forgive(PyExc_TypeError))
-    found = PyObject_CallObject(current_stream, nullptr);
+  PyObject* found = PyObject_CallOneArg(current_stream, device.get());
+  if (found == nullptr && forgive(PyExc_TypeError)) found = PyObject_CallNoArgs(current_stream);
   object stream = own(found);
 
   description source;
@@ -185,6 +190,7 @@ inline offer read_dlpack(PyObject* value, object method, framework origin, side 
   placement where = ask_placement(value, stream_ref::legacy());
   if (!where.for_device && wanted == side::device) fail_on_host(value);
   if (origin == framework::torch) {  // one from before the exchange table
+    require_resolved(value, true);
     method = attribute(call(attribute(value, "detach"), build("()")).get(), "__dlpack__");
     if (where.kind == memory_kind::device) {
       where.stream = to_stream(call(attribute(module_named("torch.cuda").get(), "current_stream"),
@@ -220,7 +226,7 @@ inline offer read_array(PyObject* value, side wanted) {
   if (PyCapsule_CheckExact(value)) return {read_capsule(value, {}), framework::unknown, nullptr};
 
   const route way = route_of(value);
-  if (way.origin == framework::torch) require_plain_tensor(value);
+  if (way.origin == framework::torch) require_untracked(value);
   if (way.exchange != nullptr) return read_exchange(value, way);
   if (way.origin == framework::cupy) return read_cupy(value);
   if (object method = optional_attribute(value, "__dlpack__")) {

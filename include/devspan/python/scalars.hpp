@@ -15,13 +15,13 @@ inline bool is_index(PyObject* value) noexcept {
 
 /// `what` names the value in messages.
 inline index_t to_integer(PyObject* value, const char* what) {
-  if (!is_index(value)) {
+  if (!PyLong_CheckExact(value) && !is_index(value)) {
     fail(errc::dtype_mismatch, "expected an integer for ", what, ", got ", type_name_of(value),
          PyFloat_Check(value) ? ", which may have lost its low digits; keep it as an int" : "");
   }
   int overflow = 0;
-  const long long result =
-      PyLong_AsLongLongAndOverflow(own(PyNumber_Index(value)).get(), &overflow);
+  const long long result = PyLong_AsLongLongAndOverflow(value, &overflow);
+  if (result == -1 && PyErr_Occurred() != nullptr) throw raised();
   if (overflow != 0)
     fail(errc::overflow, "expected ", what, " below 2^63 in size, got a larger one");
   return result;
@@ -36,6 +36,7 @@ inline std::uintptr_t to_address(PyObject* value) {
 
 /// A copy of a tuple's or list's items, which Python code that runs meanwhile cannot change.
 inline object to_tuple(PyObject* sequence, const char* what) {
+  if (PyTuple_CheckExact(sequence)) return borrow(sequence);
   if (!PyTuple_Check(sequence) && !PyList_Check(sequence)) {
     fail(errc::invalid_argument, "expected a tuple for ", what, ", got ", type_name_of(sequence));
   }
@@ -44,20 +45,20 @@ inline object to_tuple(PyObject* sequence, const char* what) {
 
 inline object to_pair(PyObject* sequence, const char* what) {
   object pair = to_tuple(sequence, what);
-  if (const index_t size = PyTuple_Size(pair.get()); size != 2) {
+  if (const index_t size = PyTuple_GET_SIZE(pair.get()); size != 2) {
     fail(errc::invalid_argument, "expected two items for ", what, ", got ", size);
   }
   return pair;
 }
 
 inline PyObject* item(const object& tuple, Py_ssize_t index) noexcept {
-  return PyTuple_GetItem(tuple.get(), index);
+  return PyTuple_GET_ITEM(tuple.get(), index);
 }
 
 /// Reads one integer for each axis, and returns the rank.
 inline int to_dims(PyObject* sequence, const char* what, index_t (&values)[max_rank]) {
   const object tuple = to_tuple(sequence, what);
-  const Py_ssize_t rank = PyTuple_Size(tuple.get());
+  const Py_ssize_t rank = PyTuple_GET_SIZE(tuple.get());
   require_rank(rank);
   for (Py_ssize_t axis = 0; axis < rank; ++axis) values[axis] = to_integer(item(tuple, axis), what);
   return static_cast<int>(rank);
