@@ -1,6 +1,8 @@
 // What the Python benchmarks call, under nanobind.
 #include <nanobind/ndarray.h>
 
+#include <cuda_fp16.h>
+
 #include "devspan/algorithms.hpp"
 #include "devspan/nanobind.hpp"
 #include "devspan/reductions.hpp"

@@ -3,6 +3,10 @@
 // A `Side` gives `view(values)`, a rank-1 view of a copy, and `read(view)`, its values afterwards.
 #pragma once
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+
 #include <cmath>
 #include <complex>
 #include <limits>

@@ -1,4 +1,7 @@
 // One function for three element types: take any_array, and visit.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 #include <devspan/algorithms.hpp>
 #include <devspan/nanobind.hpp>
 

@@ -1,15 +1,12 @@
 // The arithmetic of the element types, alike on the host and the device.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_fp8.h>
-
 #include <cmath>
 #include <limits>
 #include <type_traits>
 
 #include "devspan/algorithms/bits.hpp"
+#include "devspan/core/dtype.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -48,8 +45,7 @@ DEVSPAN_DETAIL_INLINE auto widen(const T& value) noexcept {
   } else if constexpr (is_same<T, __nv_bfloat16>) {
     return __bfloat162float(value);
   } else if constexpr (is_narrow_float<T>) {
-    return __half2float(__half(
-        __nv_cvt_fp8_to_halfraw(value.__x, is_same<T, __nv_fp8_e4m3> ? __NV_E4M3 : __NV_E5M2)));
+    return static_cast<float>(value);
   } else if constexpr (is_complex<T>) {
     return recast<complex_number<part_of<T>>>(value);
   } else {
@@ -98,16 +94,28 @@ DEVSPAN_DETAIL_INLINE auto for_rounding(Integer value) noexcept {
   }
 }
 
+/// An argument whose type mentions `T`, so that CUDA's conversion functions are looked up only
+/// where they are used. That spares everyone else their headers, a seventh of a file's compile
+/// time.
+template <class T, class Value>
+struct bound_for {
+  Value value;
+  DEVSPAN_DETAIL_INLINE operator Value() const noexcept { return value; }
+};
+
 template <class To, class From>
 DEVSPAN_DETAIL_INLINE To to_narrow_float(From value) noexcept {
+  using argument = bound_for<To, From>;
   if constexpr (std::is_integral_v<From>) {
     return to_narrow_float<To>(for_rounding(value));
+  } else if constexpr (is_same<argument, bound_for<__half, float>>) {
+    return __float2half_rn(argument{value});
+  } else if constexpr (is_same<argument, bound_for<__nv_bfloat16, float>>) {
+    return __float2bfloat16_rn(argument{value});
   } else if constexpr (is_same<To, __half>) {
-    return is_same<From, float> ? __float2half_rn(static_cast<float>(value))
-                                : __double2half(static_cast<double>(value));
+    return __double2half(argument{value});
   } else if constexpr (is_same<To, __nv_bfloat16>) {
-    return is_same<From, float> ? __float2bfloat16_rn(static_cast<float>(value))
-                                : __double2bfloat16(static_cast<double>(value));
+    return __double2bfloat16(argument{value});
   } else {
     return To(value);
   }

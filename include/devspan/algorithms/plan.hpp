@@ -83,7 +83,7 @@ struct plan {
     for (int axis = 0; axis < rank; ++axis) {
       if (extents[axis] == 1) continue;
       if (operands[0].strides[axis] < 0) flip(axis);
-      move_axis(axis, kept);
+      if (axis != kept) move_axis(axis, kept);
       for (int at = kept++; at > 0 && is_faster(at, at - 1); --at) swap_axes(at, at - 1);
     }
     rank = 1;
@@ -100,17 +100,17 @@ struct plan {
   }
 
  private:
-  void flip(int axis) noexcept {
+  DEVSPAN_DETAIL_COLD void flip(int axis) noexcept {
     restrict_axis(axis, extents[axis] - 1, extents[axis]);
     for (int k = 0; k < operand_count; ++k) operands[k].strides[axis] *= -1;
   }
 
-  void move_axis(int from, int to) noexcept {
+  DEVSPAN_DETAIL_OUTLINED void move_axis(int from, int to) noexcept {
     extents[to] = extents[from];
     for (int k = 0; k < operand_count; ++k) operands[k].strides[to] = operands[k].strides[from];
   }
 
-  void swap_axes(int a, int b) noexcept {
+  DEVSPAN_DETAIL_OUTLINED void swap_axes(int a, int b) noexcept {
     std::swap(extents[a], extents[b]);
     for (int k = 0; k < operand_count; ++k)
       std::swap(operands[k].strides[a], operands[k].strides[b]);
@@ -156,12 +156,17 @@ inline plan make_plan(view_list views) noexcept {
 /// keeps a dense leader dense.
 enum class cut_along : bool { longest, slowest };
 
-/// Calls `visit` with plans of at most `limit` elements that together cover `whole`.
-template <class Visit>
+/// Any callable that takes a plan.
+struct piece_visitor {
+  const void* self;
+  void (*call)(const void* self, const plan& piece);
+};
+
 // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
-void for_each_piece(const plan& whole, index_t limit, cut_along rule, const Visit& visit) {
+DEVSPAN_DETAIL_COLD inline void cut_up(const plan& whole, index_t limit, cut_along rule,
+                                       piece_visitor visit) {
   const index_t size = whole.size();
-  if (size <= limit) return visit(whole);
+  if (size <= limit) return visit.call(visit.self, whole);
   int axis = whole.rank - 1;
   for (int other = 0; rule == cut_along::longest && other < whole.rank; ++other) {
     if (whole.extents[other] > whole.extents[axis]) axis = other;
@@ -173,8 +178,17 @@ void for_each_piece(const plan& whole, index_t limit, cut_along rule, const Visi
     plan piece = whole;
     piece.restrict_axis(axis, start, smaller(step, extent - start));
     piece.normalize();
-    for_each_piece(piece, limit, rule, visit);
+    cut_up(piece, limit, rule, visit);
   }
+}
+
+/// Calls `visit` with plans of at most `limit` elements that together cover `whole`.
+template <class Visit>
+void for_each_piece(const plan& whole, index_t limit, cut_along rule, const Visit& visit) {
+  if (whole.size() <= limit) return visit(whole);
+  cut_up(whole, limit, rule, {&visit, [](const void* self, const plan& piece) {
+                                (*static_cast<const Visit*>(self))(piece);
+                              }});
 }
 
 }  // namespace detail

@@ -59,7 +59,8 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
       const u32 item = block * threads + thread;
       if (item >= thread_count_) return;
       const share mine = find_share(item);
-      settle_all(function, mine, fetch_leader(mine), fetch<In>(mine, I + 1)...);
+      settle_all(function, mine, types::reads ? fetch_leader(mine) : request<leader>{},
+                 fetch<In>(mine, I + 1)...);
     });
   }
 
@@ -149,7 +150,6 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
   [[nodiscard]] DEVSPAN_DETAIL_INLINE request<leader> fetch_leader(
       const share& mine) const noexcept {
     request<leader> result;
-    if (!types::reads) return result;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;

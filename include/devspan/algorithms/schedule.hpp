@@ -18,10 +18,11 @@ inline constexpr index_t max_launch_size = index_t{1} << 30;
 inline constexpr index_t max_dense_launch_size = index_t{1} << 37;
 
 inline bool suits_dense(const plan& layout, int pack_length) noexcept {
+  if (layout.rank != 1 || layout.extents[0] > max_dense_launch_size) return false;
   for (int k = 0; k < layout.operand_count; ++k) {
-    if (!layout.is_dense(k)) return false;
+    if (layout.operands[k].strides[0] != layout.operands[k].element_size) return false;
   }
-  return layout.rank == 1 && layout.is_aligned(pack_length, 1);
+  return layout.is_aligned(pack_length, 1);
 }
 
 inline bool suits_rows(const plan& layout) noexcept {
@@ -40,9 +41,8 @@ inline bool is_transposed(const plan& layout) noexcept {
   return false;
 }
 
-/// The best method for a plan that is not dense. `pack_length` is 0 if there can be no packs.
-inline method choose_method(const plan& layout, int pack_length) noexcept {
-  if (layout.size() <= tuning::general_max_elements) return method::general;
+/// The best method for a large plan that is not dense. `pack_length` is 0 if there can be no packs.
+DEVSPAN_DETAIL_COLD inline method choose_method(const plan& layout, int pack_length) noexcept {
   if (is_transposed(layout)) return method::tile;
   const plan::operand& leader = layout.operands[0];
   if (leader.strides[0] != leader.element_size) return method::general;
@@ -51,7 +51,7 @@ inline method choose_method(const plan& layout, int pack_length) noexcept {
 }
 
 /// A small array gets small tiles, so that there are enough to fill the GPU.
-inline index_t tile_budget(const plan& layout) noexcept {
+DEVSPAN_DETAIL_COLD inline index_t tile_budget(const plan& layout) noexcept {
   index_t bytes = 0;
   for (int k = 0; k < layout.operand_count; ++k) {
     if (k == 0 || !layout.coincide(0, k)) bytes += layout.size() * layout.operands[k].element_size;
@@ -60,30 +60,37 @@ inline index_t tile_budget(const plan& layout) noexcept {
                 smaller(tuning::tile_bytes, bytes / tuning::tile_min_count));
 }
 
+template <std::size_t SpareBytes, class Out, class... In, class Launch>
+DEVSPAN_DETAIL_OUTLINED void schedule_strided(const plan& layout, const Launch& launch) {
+  using types = signature<Out, In...>;
+  [[maybe_unused]] const method chosen =
+      layout.size() <= tuning::general_max_elements
+          ? method::general
+          : choose_method(layout, types::is_packable ? types::pack_length : 0);
+  if constexpr (types::is_packable) {
+    if (chosen == method::rows) return launch(walker_for<row_walker, Out, In...>(layout));
+  }
+  using tiled = walker_for<tile_walker, Out, In...>;
+  if constexpr (types::is_stageable && sizeof(tiled) + SpareBytes <= 4096) {
+    if (chosen == method::tile) {
+      const tile_plan tile(layout, tile_budget(layout));
+      if (tile.size() >= tuning::tile_threads) return launch(tiled(tile));
+    }
+  }
+  launch(walker_for<general_walker, Out, In...>(layout));
+}
+
 /// Calls `launch` with one or more walkers that together cover the plan. `SpareBytes` of a kernel's
 /// 4096 bytes of parameters are needed for other things.
 template <std::size_t SpareBytes, class Out, class... In, class Launch>
 void schedule(const plan& whole, const Launch& launch) {
   using types = signature<Out, In...>;
   if constexpr (types::is_packable) {
-    if (suits_dense(whole, types::pack_length) && whole.extents[0] <= max_dense_launch_size) {
+    if (suits_dense(whole, types::pack_length))
       return launch(walker_for<dense_walker, Out, In...>(whole));
-    }
   }
-  for_each_piece(whole, max_launch_size, cut_along::longest, [&](const plan& layout) {
-    [[maybe_unused]] const method chosen =
-        choose_method(layout, types::is_packable ? types::pack_length : 0);
-    if constexpr (types::is_packable) {
-      if (chosen == method::rows) return launch(walker_for<row_walker, Out, In...>(layout));
-    }
-    using tiled = walker_for<tile_walker, Out, In...>;
-    if constexpr (types::is_stageable && sizeof(tiled) + SpareBytes <= 4096) {
-      if (chosen == method::tile) {
-        const tile_plan tile(layout, tile_budget(layout));
-        if (tile.size() >= tuning::tile_threads) return launch(tiled(tile));
-      }
-    }
-    launch(walker_for<general_walker, Out, In...>(layout));
+  for_each_piece(whole, max_launch_size, cut_along::longest, [&](const plan& piece) {
+    schedule_strided<SpareBytes, Out, In...>(piece, launch);
   });
 }
 

@@ -105,7 +105,7 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
 
   /// Tiles that continue each other's runs are launched close together, so that a sector which
   /// they share is still in L2 for the second.
-  end_bits order_tiles(const tile_plan& tile) noexcept {
+  DEVSPAN_DETAIL_COLD end_bits order_tiles(const tile_plan& tile) noexcept {
     end_bits bits{};
     int count = 0;
     const auto add = [&](int axis) {
@@ -122,7 +122,7 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
   /// A thread decodes one place in the other axes, and loops along the longest. If that is an
   /// operand's fastest, up to four threads take turns along it, so that a warp covers a 4 x 8
   /// patch, which spreads over the banks in either operand's order.
-  void share_elements(const tile_plan& tile, const end_bits& bits) noexcept {
+  DEVSPAN_DETAIL_COLD void share_elements(const tile_plan& tile, const end_bits& bits) noexcept {
     const auto entry = [&](int axis) {
       shared_axis result{{tile, bits, axis}, {}};
       for (int k = 0; k < types::operand_count; ++k) {

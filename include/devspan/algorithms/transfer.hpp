@@ -1,7 +1,7 @@
 // Copies that the driver makes: between the host and a device, or between two devices.
 #pragma once
 
-#include <memory>
+#include <new>
 #include <utility>
 
 #include "devspan/algorithms/operands.hpp"
@@ -41,18 +41,25 @@ class transfer_end {
     }
   }
 
+  ~transfer_end() {
+    if (!where_.for_device) ::operator delete(reinterpret_cast<void*>(buffer_), host_alignment);
+  }
+  transfer_end(const transfer_end&) = delete;
+  transfer_end& operator=(const transfer_end&) = delete;
+
   [[nodiscard]] CUcontext context() const noexcept { return own_.context; }
 
   /// The buffer, which is made on first use.
   uintptr staging(index_t bytes) {
-    const auto size = static_cast<std::size_t>(bytes);
-    if (!where_.for_device) {
-      if (!host_buffer_) host_buffer_.reset(new line[ceil_div(size, sizeof(line))]);
-      return reinterpret_cast<uintptr>(host_buffer_.get());
-    }
-    if (!device_buffer_)
-      in_turn([&] { device_buffer_ = share<allocation>(place_on(own_), bytes); });
-    return device_buffer_->address();
+    if (buffer_ != 0) return buffer_;
+    if (!where_.for_device)
+      return buffer_ = reinterpret_cast<uintptr>(::operator new(magnitude(bytes), host_alignment));
+    in_turn([&] {
+      owned_view made = allocate(dtype_of<char>, dims<1>{bytes}, place_on(own_));
+      buffer_ = made.view.address();
+      device_buffer_ = std::move(made.owner);
+    });
+    return buffer_;
   }
 
   void repack(plan layout, const repackers& repack) {
@@ -63,13 +70,11 @@ class transfer_end {
   }
 
   void release() {
-    if (device_buffer_) in_turn([&] { device_buffer_.reset(); });
+    if (device_buffer_) in_turn([&] { device_buffer_ = {}; });
   }
 
  private:
-  struct alignas(256) line {
-    unsigned char bytes[256];
-  };
+  static constexpr std::align_val_t host_alignment{256};
 
   /// Runs a step on this end's device, in the order of the transfer's stream.
   template <class Step>
@@ -84,8 +89,8 @@ class transfer_end {
   placement where_;
   queue work_;
   queue own_;
-  std::unique_ptr<line[]> host_buffer_;
-  std::shared_ptr<allocation> device_buffer_;
+  uintptr buffer_ = 0;
+  shared_resource device_buffer_;
 };
 
 /// Makes the copy as one pitched transfer, if it is one. Operand 0 is the target.

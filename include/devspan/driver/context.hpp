@@ -42,7 +42,7 @@ class context_guard {
 namespace detail {
 
 /// A null context stands for the current one.
-inline int device_of(CUcontext context) {
+DEVSPAN_DETAIL_OUTLINED inline int device_of(CUcontext context) {
   const context_guard guard(context);
   CUdevice device = 0;
   check(driver().context_device(&device), "cuCtxGetDevice");
@@ -70,7 +70,7 @@ inline CUcontext primary_context(int device) {
 
 /// The current context if it is on `device`, else that device's primary one. With an unknown
 /// device, any current context will do, and failing that device 0's.
-inline CUcontext default_context(int device) {
+DEVSPAN_DETAIL_COLD inline CUcontext default_context(int device) {
   CUcontext current = current_context();
   if (current != nullptr && (device == unknown_device || device_of(current) == device)) {
     return current;

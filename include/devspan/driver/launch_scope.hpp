@@ -54,12 +54,12 @@ class launch_scope {
   template <class... Views,
             detail::when<sizeof...(Views) != 0 && (detail::is_operand<Views> && ...)> = 0>
   explicit launch_scope(const Views&... views)
-      : scope_({detail::device_participant(views)...}, std::nullopt) {}
+      : launch_scope(detail::access{}, std::nullopt, views...) {}
 
   /// The work goes on `stream`.
   template <class... Views, detail::when<(detail::is_operand<Views> && ...)> = 0>
   explicit launch_scope(stream_ref stream, const Views&... views)
-      : scope_({detail::device_participant(views)...}, stream) {}
+      : launch_scope(detail::access{}, stream, views...) {}
 
   /// The stream to launch on. It converts to `cudaStream_t` and `CUstream`.
   [[nodiscard]] stream_ref stream() const noexcept { return scope_.work().stream; }
@@ -80,6 +80,13 @@ class launch_scope {
   }
 
  private:
+  template <class... Views>
+  launch_scope(detail::access /*tag*/, detail::optional_stream stream, const Views&... views)
+      : scope_({detail::device_participant(views)...}, stream) {
+    static_assert(sizeof...(Views) <= detail::queue_set::capacity,
+                  "devspan: a launch_scope takes at most 32 views; give one for each stream");
+  }
+
   detail::work_scope scope_;
   cudaError_t earlier_error_ = cudaPeekAtLastError();  // someone else's, to be left for them
 };

@@ -1,8 +1,6 @@
 // A stream together with its context, and the events that order one after another.
 #pragma once
 
-#include <memory>
-
 #include "devspan/driver/context.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -43,7 +41,7 @@ struct capture {
 };
 
 /// The graph capture that a queue is part of.
-inline capture capture_of(const queue& work) {
+DEVSPAN_DETAIL_OUTLINED inline capture capture_of(const queue& work) {
   // The legacy stream cannot be captured, and asking about it is an error during some captures.
   if (work.stream == stream_ref::legacy()) return {};
   const context_guard guard(work.stream.is_default() ? work.context : nullptr);
@@ -90,32 +88,34 @@ class relaxed_capture_mode {
 /// The point that a queue's work has reached when the event is made.
 class event {
  public:
-  DEVSPAN_DETAIL_OUTLINED explicit event(const queue& work) : handle_(nullptr, {&driver()}) {
+  DEVSPAN_DETAIL_OUTLINED explicit event(const queue& work) : event(driver()) {
     const context_guard guard(work.context);  // an event is recorded only in its own context
-    CUevent created = nullptr;
-    check(driver().event_create(&created, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
-    handle_.reset(created);
-    check(driver().event_record(created, work.stream), "cuEventRecord");
+    check(driver_.event_create(&handle_, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
+    check(driver_.event_record(handle_, work.stream), "cuEventRecord");
   }
+  ~event() {
+    if (handle_ != nullptr) driver_.event_destroy(handle_);
+  }
+  event(const event&) = delete;
+  event& operator=(const event&) = delete;
 
   /// Makes later work on `other`, in any context, wait for this point.
   DEVSPAN_DETAIL_OUTLINED void precede(const queue& other) const {
     const context_guard guard(other.context);
-    check(driver().stream_wait(other.stream, handle_.get(), 0), "cuStreamWaitEvent");
+    check(driver_.stream_wait(other.stream, handle_, 0), "cuStreamWaitEvent");
   }
 
   /// False once the work is done, or has failed and never will be.
   [[nodiscard]] bool is_pending() const {
-    return driver().event_query(handle_.get()) == CUDA_ERROR_NOT_READY;
+    return driver_.event_query(handle_) == CUDA_ERROR_NOT_READY;
   }
 
  private:
-  struct destroy {
-    const driver_table* table;
-    void operator()(CUevent handle) const noexcept { table->event_destroy(handle); }
-  };
+  /// Delegating to this makes the destructor run if the rest of the construction throws.
+  explicit event(const driver_table& table) noexcept : driver_(table) {}
 
-  std::unique_ptr<CUevent_st, destroy> handle_;
+  const driver_table& driver_;
+  CUevent handle_ = nullptr;
 };
 
 }  // namespace detail

@@ -3,7 +3,6 @@
 
 #include <initializer_list>
 #include <optional>
-#include <vector>
 
 #include "devspan/driver/queue.hpp"
 
@@ -24,6 +23,27 @@ struct participant {
 
 /// The first is the output.
 using participants = std::initializer_list<participant>;
+
+/// Distinct queues, as many as one piece of work may have operands.
+class queue_set {
+ public:
+  static constexpr int capacity = 32;
+
+  void insert(const queue& item) noexcept {
+    for (const queue& present : *this) {
+      if (item == present) return;
+    }
+    items_[size_++] = item;
+  }
+  void clear() noexcept { size_ = 0; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] const queue* begin() const noexcept { return items_; }
+  [[nodiscard]] const queue* end() const noexcept { return items_ + size_; }
+
+ private:
+  int size_ = 0;
+  queue items_[capacity];
+};
 
 enum class devices : unsigned char { one, any };
 
@@ -108,11 +128,7 @@ class work_scope {
 
   void add(const queue& candidate) {
     if (work_.context == nullptr) work_ = candidate;
-    if (candidate == work_) return;
-    for (const queue& other : others_) {
-      if (candidate == other) return;
-    }
-    others_.push_back(candidate);
+    if (!(candidate == work_)) others_.insert(candidate);
   }
 
   void require_reachable(const placement& anchor, participants operands) const {
@@ -127,9 +143,9 @@ class work_scope {
   }
 
   /// Moves the work into an operand's capture, and drops the streams outside that capture.
-  void respect_capture(bool work_is_fixed) {
+  DEVSPAN_DETAIL_COLD void respect_capture(bool work_is_fixed) {
     capture joined = capture_of(work_);
-    std::vector<queue> captured;
+    queue_set captured;
     for (const queue& other : others_) {
       const capture theirs = capture_of(other);
       if (!theirs.active) continue;
@@ -137,18 +153,18 @@ class work_scope {
         work_ = other;
         joined = theirs;
       } else if (joined.active && joined.id == theirs.id) {
-        captured.push_back(other);
+        captured.insert(other);
       } else {
         fail(errc::unsupported, "expected the work's stream ", hex{work_.stream.handle()},
              " to be in the graph capture that has a view's stream ", hex{other.stream.handle()},
              "; run the work on the captured stream, or end the capture first");
       }
     }
-    if (joined.active) others_.swap(captured);
+    if (joined.active) others_ = captured;
   }
 
   queue work_;
-  std::vector<queue> others_;  // allocates only where there is more than one stream
+  queue_set others_;
   std::optional<context_guard> guard_;
 };
 

@@ -84,10 +84,11 @@ struct owned_view {
 /// Uninitialised row-major memory.
 inline owned_view allocate(dtype type, dims_ref shape, const placement& where) {
   const index_t bytes = require_count(shape, type.size_bytes()) * type.size_bytes();
-  const auto memory = bytes > 0 ? share<allocation>(where, bytes) : nullptr;
-  return {describe({memory ? memory->address() : 0, type, shape.size(), shape.data(), nullptr,
-                    false, false, where}),
-          memory};
+  auto* memory = bytes > 0 ? new allocation(where, bytes) : nullptr;
+  shared_resource owner(memory);
+  return {describe({memory != nullptr ? memory->address() : 0, type, shape.size(), shape.data(),
+                    nullptr, false, false, where}),
+          std::move(owner)};
 }
 
 }  // namespace detail

@@ -30,7 +30,7 @@ class array_base {
       : view_(std::exchange(other.view_, View())), owner_(std::move(other.owner_)) {}
   array_base& operator=(array_base&& other) noexcept {
     view_ = std::exchange(other.view_, View());
-    owner_ = std::exchange(other.owner_, nullptr);
+    owner_ = std::move(other.owner_);
     return *this;
   }
 
@@ -70,7 +70,7 @@ shared_resource keep_alive(const placement& where, Owner owner, Pointer data) {
     // Another array on the same stream already waits for everything that this one would.
     if (owner.stream() == where.stream && owner.context() == where.context) return owner_of(owner);
   }
-  return share<foreign_resource<Owner, Pointer>>(where, std::move(owner), data);
+  return shared_resource(new foreign_resource<Owner, Pointer>(where, std::move(owner), data));
 }
 
 }  // namespace detail

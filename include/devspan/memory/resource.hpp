@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -25,17 +24,11 @@ class resource {
   /// From now on, streams that we know nothing of may use the memory.
   void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
 
-  /// Destroys `doomed` once no queued work can touch its memory.
-  static void retire(resource* doomed) noexcept {
-    retire_one(doomed);
-    collect();
-  }
-
-  /// Retires the resources whose graphs have gone.
+  /// Destroys the resources whose graphs have gone.
   static void collect() noexcept {
     if (orphans().load(std::memory_order_relaxed) == nullptr) return;
     for (resource* next = orphans().exchange(nullptr); next != nullptr;) {
-      const std::unique_ptr<resource> orphan(std::exchange(next, next->next_orphan_));
+      delete std::exchange(next, next->next_orphan_);
     }
   }
 
@@ -49,7 +42,11 @@ class resource {
   [[nodiscard]] bool outlived_graph() const noexcept { return outlived_graph_; }
 
  private:
-  static void retire_one(resource* doomed) noexcept {
+  friend class shared_resource;
+
+  /// Destroys `doomed` once no queued work can touch its memory.
+  DEVSPAN_DETAIL_OUTLINED static void retire(resource* doomed) noexcept {
+    collect();
     try {
       if (doomed->where_.for_device && !doomed->wait_for_users()) return;
     } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is gone or broken, so nothing runs
@@ -103,17 +100,38 @@ class resource {
   }
 
   placement where_;
+  std::atomic<long> references_{1};
   std::atomic<bool> exported_{false};
   bool outlived_graph_ = false;
   resource* next_orphan_ = nullptr;
 };
 
-using shared_resource = std::shared_ptr<resource>;
+/// A counted reference to a resource. `<memory>` would add a tenth to each includer's compile time.
+class shared_resource {
+ public:
+  shared_resource() = default;
+  /// Takes over a resource made with `new`.
+  explicit shared_resource(resource* fresh) noexcept : target_(fresh) {}
+  shared_resource(const shared_resource& other) noexcept : target_(other.target_) {
+    if (target_ != nullptr) target_->references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  shared_resource(shared_resource&& other) noexcept
+      : target_(std::exchange(other.target_, nullptr)) {}
+  shared_resource& operator=(shared_resource other) noexcept {
+    std::swap(target_, other.target_);
+    return *this;
+  }
+  ~shared_resource() {
+    if (target_ != nullptr && target_->references_.fetch_sub(1) == 1) resource::retire(target_);
+  }
 
-template <class Resource, class... Arguments>
-std::shared_ptr<Resource> share(Arguments&&... arguments) {
-  return {new Resource(std::forward<Arguments>(arguments)...), &resource::retire};
-}
+  [[nodiscard]] resource* get() const noexcept { return target_; }
+  resource* operator->() const noexcept { return target_; }
+  explicit operator bool() const noexcept { return target_ != nullptr; }
+
+ private:
+  resource* target_ = nullptr;
+};
 
 /// A user's object, or a callback that takes nothing or the data pointer.
 template <class Owner, class Pointer>

@@ -68,9 +68,8 @@ class argument {
     if constexpr (is_array<T>) {
       value_ = T(access{}, view,
                  is_ours ? owner_of(*array_object::find(source))
-                         : share<python_resource>(
-                               view, offered.origin,
-                               python_resource::references{borrow(source), borrow(holder.get())}));
+                         : shared_resource(new python_resource(
+                               view, offered.origin, {borrow(source), borrow(holder.get())})));
     } else {
       value_ = view;
     }

@@ -31,7 +31,7 @@ class fenced_owners {
       const queue work = resolve(where.stream, where);
       if (capture_of(work).active)
         return;  // nothing has run, and the graph's inputs are the caller's
-      waiting_.push_back({event(work), std::move(owner)});
+      waiting_.emplace_back(work, std::move(owner));
     } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is broken, so no work is running
     }
   }
@@ -48,6 +48,7 @@ class fenced_owners {
 
  private:
   struct entry {
+    entry(const queue& work, object held) : done(work), owner(std::move(held)) {}
     event done;
     object owner;
   };

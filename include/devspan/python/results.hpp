@@ -6,8 +6,8 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-inline const python_resource* python_owner_of(const any_array& array) noexcept {
-  return dynamic_cast<const python_resource*>(owner_of(array).get());
+inline python_resource* python_owner_of(const any_array& array) noexcept {
+  return dynamic_cast<python_resource*>(owner_of(array).get());
 }
 
 /// A new array from PyTorch's or CuPy's allocator, on the device of `like`.
@@ -35,26 +35,25 @@ inline any_array make_result(const any_array& like, dtype type, dims_ref shape) 
   require_device_access(like.view());
   require_count(shape, type.size_bytes());
   const python_resource* model = python_owner_of(like);
-  const framework origin = model != nullptr ? model->origin : framework::unknown;
-  std::shared_ptr<python_resource> owner;
-  if (origin == framework::torch || origin == framework::cupy) {
+  if (model != nullptr && (model->origin == framework::torch || model->origin == framework::cupy)) {
     const gil lock;
     argument<any_array> made;
-    made.load(ask_to_allocate(model->python->source.get(), origin, type, shape).get());
-    owner = std::static_pointer_cast<python_resource>(owner_of(made.take()));
-  } else {
-    const placement& where = access::where(like.view());
-    owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
-    if (model == nullptr) return {access{}, made.view, std::move(made.owner)};
-    // The result's stream may belong to the model, which must then last as long.
-    const gil lock;
-    python_resource::references held;
-    if (is_real(where.stream)) held.holder = borrow(model->python->holder.get());
-    owner = share<python_resource>(made.view, origin, std::move(held));
-    owner->allocation = std::move(made.owner);
+    made.load(ask_to_allocate(model->python->source.get(), model->origin, type, shape).get());
+    python_owner_of(made.take())->is_result = true;
+    return made.take();
   }
+  const placement& where = access::where(like.view());
+  owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
+  if (model == nullptr) return {access{}, made.view, std::move(made.owner)};
+
+  // The result's stream may belong to the model, which must then last as long.
+  const gil lock;
+  auto* owner = new python_resource(
+      made.view, model->origin,
+      {nullptr, borrow(is_real(where.stream) ? model->python->holder.get() : nullptr)});
+  owner->allocation = std::move(made.owner);
   owner->is_result = true;
-  return {access{}, owner->view, owner};
+  return {access{}, made.view, shared_resource(owner)};
 }
 
 /// Our array as one of a framework's.
