@@ -26,6 +26,7 @@ def flags_of(entry: dict[str, str]) -> list[str]:
             flags += ["-isystem", word.partition("=")[2] or following]
     if entry["file"].endswith(".cu"):
         toolkit = Path(words[0]).resolve().parents[1]
+        flags += ["-isystem", f"{toolkit}/include/cccl"]
         flags += [
             "-xcuda",
             "--cuda-host-only",

@@ -43,14 +43,16 @@ class deferring_caster {
   explicit operator T&() { return checked(); }
   explicit operator T&&() { return std::move(checked()); }
 
- protected:
-  std::exception_ptr refusal_;
-
  private:
+  friend Derived;
+  deferring_caster() = default;
+
   T& checked() {
     if (refusal_) std::rethrow_exception(refusal_);
     return static_cast<Derived*>(this)->take();
   }
+
+  std::exception_ptr refusal_;
 };
 
 template <class T>

@@ -13,9 +13,8 @@ namespace detail::py {
 inline void register_pybind11_errors() {
   static bool done = false;  // the GIL guards it
   if (std::exchange(done, true)) return;
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature
   pybind11::register_local_exception_translator(
-      [](std::exception_ptr thrown) { translate(thrown); });
+      [](std::exception_ptr thrown) { translate(thrown); });  // NOLINT(*-value-param): as required
 }
 
 template <class T>

@@ -281,7 +281,6 @@ fake_cuda::~fake_cuda() {
   state.reset();
 }
 
-// NOLINTBEGIN(*-convert-member-functions-to-static)
 void* fake_cuda::device_memory(std::size_t bytes) {
   return add_block(
       {bytes, bytes, CU_MEMORYTYPE_DEVICE, false, current(), current()->device, false});
@@ -328,6 +327,5 @@ std::size_t fake_cuda::allocated_bytes() const { return state->allocated; }
 std::size_t fake_cuda::peak_allocated_bytes() const { return state->peak; }
 int fake_cuda::call_count() const { return state->calls; }
 std::vector<CUcontext> fake_cuda::context_stack() const { return stack; }
-// NOLINTEND(*-convert-member-functions-to-static)
 
 }  // namespace test

@@ -18,8 +18,6 @@ class fake_cuda {
   fake_cuda(const fake_cuda&) = delete;
   fake_cuda& operator=(const fake_cuda&) = delete;
 
-  // NOLINTBEGIN(*-convert-member-functions-to-static): they are valid only while the fake lives
-
   /// Like `cudaMalloc`, in the current context. Device 0's primary one starts as current.
   void* device_memory(std::size_t bytes);
   void* async_memory(std::size_t bytes);
@@ -56,8 +54,6 @@ class fake_cuda {
   [[nodiscard]] int call_count() const;
   /// This thread's.
   [[nodiscard]] std::vector<CUcontext> context_stack() const;
-
-  // NOLINTEND(*-convert-member-functions-to-static)
 };
 
 using log = std::vector<std::string>;

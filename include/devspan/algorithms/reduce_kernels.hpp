@@ -18,7 +18,7 @@ namespace detail {
 inline CUmemoryPool scratch_pool(int device) {
   static std::mutex mutex;
   static std::map<int, CUmemoryPool> pools;
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::scoped_lock lock(mutex);
   CUmemoryPool& pool = pools[device];
   if (pool != nullptr) return pool;
 

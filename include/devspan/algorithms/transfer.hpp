@@ -106,7 +106,7 @@ inline bool copy_pitched(const plan& layout, stream_ref stream) {
   for (const index_t pitch : {to.strides[outer], from.strides[outer]}) {
     if (pitch < width || pitch > INT32_MAX) return false;
   }
-  CUDA_MEMCPY2D request{};  // NOLINT(*-invalid-enum-default-initialization): set just below
+  CUDA_MEMCPY2D request{};
   request.srcMemoryType = request.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
   request.srcDevice = from.address;
   request.srcPitch = magnitude(from.strides[outer]);

@@ -23,7 +23,7 @@
 // COLD marks what runs only on failure or before large work, which is then compiled for size.
 // OUTLINED marks what is not worth a copy in each caller. Both cut the compile time of users'
 // files.
-#if defined(__GNUC__)
+#ifdef __GNUC__
 #define DEVSPAN_DETAIL_COLD __attribute__((cold, noinline))
 #define DEVSPAN_DETAIL_OUTLINED __attribute__((noinline))
 #else

@@ -9,7 +9,7 @@
 
 // DEVSPAN_DETAIL_REQUIRE(condition, errc, message parts...). The device's assertion is called
 // directly because a refusal must not vanish under NDEBUG.
-#if defined(__CUDACC_RTC__)
+#ifdef __CUDACC_RTC__
 #define DEVSPAN_DETAIL_REQUIRE(condition, ...) \
   ((condition) ? void() : __assertfail(#condition, __FILE__, __LINE__, "devspan", 1))
 #elif defined(__CUDA_ARCH__) && defined(__GNUC__)

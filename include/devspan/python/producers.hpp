@@ -212,7 +212,7 @@ inline offer read_dlpack(PyObject* value, object method, framework origin, side 
          "pass the array itself, or take a device_address and call make_span");
   }
   const bool holds_data =
-      PyList_Check(value) || PyTuple_Check(value) || PyObject_CheckBuffer(value);
+      PyList_Check(value) || PyTuple_Check(value) || PyObject_CheckBuffer(value) != 0;
   if (holds_data && wanted == side::device) fail_on_host(value);
   fail(errc::wrong_memory, "expected an array with __dlpack__",
        wanted == side::host ? "" : " or __cuda_array_interface__", ", got ", type_name_of(value),

@@ -10,7 +10,7 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
 inline bool is_index(PyObject* value) noexcept {
-  return PyIndex_Check(value) && !PyBool_Check(value);
+  return PyIndex_Check(value) != 0 && !PyBool_Check(value);
 }
 
 /// `what` names the value in messages.
