@@ -16,6 +16,7 @@ int shade(int row, int column, int channel) { return (row + 3 * column + 50 * ch
 /// Stands in for a decoder, which lends a surface and wants it back.
 frame decode(cudaStream_t stream, bool& returned) {
   std::vector<std::uint8_t> pixels;
+  pixels.reserve(std::size_t{height} * width * 3);
   for (int i = 0; i < height * width * 3; ++i) {
     pixels.push_back(static_cast<std::uint8_t>(shade(i / 3 / width, i / 3 % width, i % 3)));
   }

@@ -122,7 +122,8 @@ void check_conversions(Side& side) {
   CHECK(__bfloat162float(rounded[2]) == -0x1.02p60F);
 
   const auto tiny = converted<__nv_fp8_e4m3>(side, floats{1.0625F, 1.07F, 1000});
-  CHECK(floats{float(tiny[0]), float(tiny[1]), float(tiny[2])} == floats{1, 1.125F, 448});
+  CHECK(floats{static_cast<float>(tiny[0]), static_cast<float>(tiny[1]),
+               static_cast<float>(tiny[2])} == floats{1, 1.125F, 448});
 }
 
 struct select_where {

@@ -61,7 +61,8 @@ TEST_CASE_METHOD(device_side, "gpu: transfers in any layouts") {
     const auto targets = on_gpu.places();
     std::size_t i = 0;
     for (const index_t place : on_host.places()) {
-      sent[std::size_t(place)] = expected[std::size_t(targets[i])] = static_cast<float>(i + 1);
+      sent[static_cast<std::size_t>(place)] = expected[static_cast<std::size_t>(targets[i])] =
+          static_cast<float>(i + 1);
       ++i;
     }
     const auto host = [&](test::floats& values) {
@@ -85,8 +86,9 @@ TEST_CASE_METHOD(device_side, "gpu: sizes and offsets beyond 32 bits", "[large]"
   const auto x = make_span<std::int8_t>(device_memory(size), size);
   const auto y = make_span<std::int8_t>(device_memory(size), size);
   const auto check_ends = [&](index_t end, int first, int last) {
-    CHECK(read(y.first(2)) == bytes{std::int8_t(first), std::int8_t(first)});
-    CHECK(read(y.subspan(end - 1, 1)) == bytes{std::int8_t(last)});
+    CHECK(read(y.first(2)) ==
+          bytes{static_cast<std::int8_t>(first), static_cast<std::int8_t>(first)});
+    CHECK(read(y.subspan(end - 1, 1)) == bytes{static_cast<std::int8_t>(last)});
   };
   fill(x, 1);
   fill(y, 0);

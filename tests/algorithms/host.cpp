@@ -48,7 +48,7 @@ TEST_CASE_METHOD(host_side, "host: nrm2 neither overflows nor underflows") {
 
 TEST_CASE_METHOD(host_side, "host: complex data") {
   test::check_complex<std::complex<float>>(*this);
-  const auto z = view(std::vector<std::complex<double>>{{1, double{test::infinity}}});
+  const auto z = view(std::vector<std::complex<double>>{{1, HUGE_VAL}});
   scale(2, z);
   CHECK(read(z)[0].real() == 2);  // a real scalar never multiplies the other part by 0
 }

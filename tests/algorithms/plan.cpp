@@ -21,8 +21,8 @@ plan plan_for(const test::layout& y, const test::layout& x) {
 void add_pairs(const plan& layout, pairs& result) {
   for_each_row(layout, [&](const uintptr* at) {
     for (index_t i = 0; i < layout.extents[0]; ++i) {
-      result.emplace_back(index_t(at[0] - base) + i * layout.operands[0].strides[0],
-                          index_t(at[1] - base) + i * layout.operands[1].strides[0]);
+      result.emplace_back(static_cast<index_t>(at[0] - base) + i * layout.operands[0].strides[0],
+                          static_cast<index_t>(at[1] - base) + i * layout.operands[1].strides[0]);
     }
   });
 }

@@ -30,10 +30,10 @@ void check_random_reductions(Side& side, int trials, index_t max_size) {
     const auto others = layouts[1].places();
     std::size_t i = 0;
     for (const index_t place : layouts[0].places()) {
-      const long double value = values[std::size_t(place)];
+      const long double value = values[static_cast<std::size_t>(place)];
       total += value;
       squares += value * value;
-      product += value * values[std::size_t(others[i++])];
+      product += value * values[static_cast<std::size_t>(others[i++])];
     }
 
     const auto memory = side.view(values);
@@ -82,7 +82,7 @@ void check_extreme_norms(Side& side) {
                    1e-15L));
   }
   CHECK(std::isnan(nrm2(side.view(std::vector<double>{1e300, double{nan}}))));
-  CHECK(std::isinf(nrm2(side.view(std::vector<double>{1, double{infinity}}))));
+  CHECK(std::isinf(nrm2(side.view(std::vector<double>{1, HUGE_VAL}))));
 }
 
 }  // namespace test

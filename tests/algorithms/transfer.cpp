@@ -38,7 +38,8 @@ struct transfers : test::fake_cuda {
     std::vector<int> expected = target;
     const auto values = x.places();
     std::size_t i = 0;
-    for (const index_t at : y.places()) expected[std::size_t(at)] = static_cast<int>(values[i++]);
+    for (const index_t at : y.places())
+      expected[static_cast<std::size_t>(at)] = static_cast<int>(values[i++]);
     send(place(x, source, from), place(y, target, to));
     REQUIRE((target == expected));
     REQUIRE(allocated_bytes() == 0);

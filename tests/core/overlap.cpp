@@ -53,8 +53,8 @@ TEST_CASE("the overlap test agrees with brute force") {
     overlapping += shared ? 1 : 0;
     INFO(a.text() << " and " << b.text());
     REQUIRE(find_overlap(footprint_of(view_at(base, a, a_size)),
-                         footprint_of(view_at(base + std::uintptr_t(skew), b, b_size))) ==
-            (shared ? overlap::yes : overlap::no));
+                         footprint_of(view_at(base + static_cast<std::uintptr_t>(skew), b,
+                                              b_size))) == (shared ? overlap::yes : overlap::no));
   }
   CHECK((overlapping > 1000 && overlapping < 9000));
 }

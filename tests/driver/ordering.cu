@@ -156,6 +156,7 @@ TEST_CASE_METHOD(gpu, "gpu: eight threads with no context launch on their own st
   for (auto& y : sums) y = view(floats(4096, 0), create_stream());
   std::atomic<int> contexts_left{0};
   std::vector<std::thread> threads;
+  threads.reserve(sums.size());
   for (const auto& y : sums) {
     threads.emplace_back([&, kept = device_array<float>::allocate({4096}, y.stream())] {
       for (int i = 0; i < 200; ++i) {

@@ -63,7 +63,7 @@ void expect_inside(const any_view& view, std::uintptr_t base) {
     expect(-allocation_bytes <= reach && reach <= allocation_bytes);
     (reach < 0 ? low : high) += reach * element_size;
   }
-  expect(low >= 0 && high <= allocation_bytes && view.size() > 0);
+  expect(low >= 0 && high <= allocation_bytes && !view.empty());
 }
 
 template <class T>

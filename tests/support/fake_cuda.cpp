@@ -75,7 +75,7 @@ std::string name_of(CUstream stream) {
 }
 
 void* add_block(block entry) {
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::scoped_lock lock(mutex);
   void* memory = nullptr;
   if (posix_memalign(&memory, 256, entry.size) != 0) std::abort();
   state->memory[reinterpret_cast<CUdeviceptr>(memory)] = entry;
@@ -95,7 +95,7 @@ CUresult remove_block(CUdeviceptr address) {
 /// One driver call, which may be the one chosen to fail.
 template <class Body>
 CUresult call(const Body& body) {
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::scoped_lock lock(mutex);
   return state->calls++ == state->failing_call ? CUDA_ERROR_UNKNOWN : body();
 }
 
@@ -119,12 +119,11 @@ CUresult queue(const Body& body) {
 
 void answer(CUpointer_attribute question, void* result, CUdeviceptr address) {
   auto found = state->memory.upper_bound(address);
-  const bool reserved =
-      found != state->memory.begin() && address - (--found)->first < found->second.size;
+  const bool has_lower = found != state->memory.begin();
+  if (has_lower) --found;
+  const bool reserved = has_lower && address - found->first < found->second.size;
   const bool mapped = reserved && address - found->first < found->second.mapped;
-  const auto put = [&](auto value) {
-    std::memcpy(result, static_cast<void*>(&value), sizeof value);
-  };
+  const auto put = [&](auto value) { *static_cast<decltype(value)*>(result) = value; };
   switch (question) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: return put(mapped ? unsigned{found->second.type} : 0U);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return put(mapped && found->second.managed);
@@ -197,7 +196,7 @@ void add_stream_calls(devspan::detail::driver_table& table) {
   };
   table.event_query = [](CUevent) { return CUDA_SUCCESS; };
   table.event_destroy = [](CUevent event) {
-    const std::lock_guard<std::mutex> lock(mutex);
+    const std::scoped_lock lock(mutex);
     delete event;
     --state->events;
     return CUDA_SUCCESS;

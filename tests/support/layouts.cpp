@@ -74,7 +74,8 @@ layout random_layout(dice& random, const shape_type& shape, role use) {
   std::vector<std::size_t> order(shape.size());
   std::iota(order.rbegin(), order.rend(), 0);
   for (std::size_t i = random.one_in(2) ? order.size() : 0; i > 1; --i) {
-    std::swap(order[i - 1], order[static_cast<std::size_t>(random.between(0, index_t(i) - 1))]);
+    std::swap(order[i - 1],
+              order[static_cast<std::size_t>(random.between(0, static_cast<index_t>(i) - 1))]);
   }
   layout result{shape, shape_type(shape.size()), random.between(0, 17), 0};
   const index_t lead = result.offset;

@@ -17,7 +17,7 @@
 #define TEST_QUOTE(name) #name
 /// A driver function, without linking libcuda.
 #define DRIVER(name) \
-  reinterpret_cast<decltype(&name)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), TEST_QUOTE(name)))
+  reinterpret_cast<decltype(&(name))>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), TEST_QUOTE(name)))
 
 namespace test {
 

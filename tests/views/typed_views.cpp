@@ -84,17 +84,21 @@ TEST_CASE("reshape succeeds exactly where strides exist") {
     const auto any_shape = [&] {
       test::shape_type shape(static_cast<std::size_t>(random.between(1, 4)), 1);
       for (const index_t factor : {2, 2, 3}) {
-        shape[static_cast<std::size_t>(random.between(0, index_t(shape.size()) - 1))] *= factor;
+        shape[static_cast<std::size_t>(
+            random.between(0, static_cast<index_t>(shape.size()) - 1))] *= factor;
       }
       return shape;
     };
     const test::layout before = test::random_layout(random, any_shape(), test::role::input);
     const auto places = before.places();
     test::layout after = test::row_major_layout(any_shape(), before.offset);
-    for (index_t& stride : after.strides) stride = places[std::size_t(stride) % 12] - before.offset;
+    for (index_t& stride : after.strides)
+      stride = places[static_cast<std::size_t>(stride) % 12] - before.offset;
     const bool possible = after.places() == places;
 
-    const auto list = [](const test::shape_type& v) { return dims_ref(v.data(), int(v.size())); };
+    const auto list = [](const test::shape_type& v) {
+      return dims_ref(v.data(), static_cast<int>(v.size()));
+    };
     INFO(before.text() << " to " << after.text());
     REQUIRE(detail::reshaped_strides(list(before.shape), list(before.strides), list(after.shape),
                                      after.strides.data()) == possible);

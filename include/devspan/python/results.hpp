@@ -87,7 +87,7 @@ object to_python(const T& value) {
   } else {
     static_assert(is_array<T>,
                   "devspan: a view owns nothing, so Python cannot keep it; return an array");
-    const any_array array = value;
+    const any_array& array = value;
     const python_resource* owner = python_owner_of(array);
     if (owner == nullptr || !owner->is_result) return array_object::make(array);
     const any_view& made = owner->view;
