@@ -77,6 +77,13 @@ template <detail::flavor F, class T, int N>
   }
 }
 
+template <class T, int N>
+[[nodiscard]] auto to_mdspan(const device_array<T, N>& array) {
+  return to_mdspan(array.view());
+}
+template <class T, int N>
+void to_mdspan(const device_array<T, N>&&) = delete;  // it would outlive the temporary array
+
 /// A view of an mdspan of GPU memory, checked as by `make_view`: a `contiguous_view` for
 /// `layout_right`, else a `strided_view`.
 template <class Mdspan>

@@ -12,7 +12,7 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-inline void register_nanobind_errors() {
+DEVSPAN_DETAIL_PER_MODULE inline void register_nanobind_errors() {
   static bool done = false;  // the GIL guards it
   if (std::exchange(done, true)) return;
   nanobind::register_exception_translator(
@@ -80,7 +80,7 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
     return guarded([&] { return to_python(value); });
   }
 
-  T& take() noexcept { return argument_.take(); }
+  T& take() { return argument_.take(); }
 
  private:
   argument<T> argument_;

@@ -73,6 +73,14 @@ TEST_CASE_METHOD(transfers, "dense and pitched transfers are one driver copy") {
                                 "legacy@0 waits for legacy@1"});
 }
 
+TEST_CASE_METHOD(transfers, "a host buffer outlasts the copy from it") {
+  check_transfer({{5, 3}, {0, 1}, 0, 3}, -1, test::row_major_layout({5, 3}), 0);
+  const test::log calls = take_log();
+  // One wait before the buffer is freed, and the transfer's own.
+  CHECK(test::log(calls.end() - 3, calls.end()) ==
+        test::log{"copy on legacy@0", "sync legacy@0", "sync legacy@0"});
+}
+
 TEST_CASE_METHOD(transfers, "staging is bounded") {
   const test::shape_type shape{2100, 2100};
   check_transfer(test::row_major_layout(shape), -1, {shape, {1, 2100}, 0, 4410000}, 0);

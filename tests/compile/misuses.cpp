@@ -32,6 +32,8 @@ void views(strided_view<const float, 2> matrix, host_view<float, 1> host, DLTens
   launch_scope scope{host};                                  // error: cannot use a host_view
   device_array<float>::allocate({1}).view();                 // error: deleted
   device_array<float>::allocate({1}).span();                 // error: deleted
+  any_array(matrix, [](float*) {});                          // error: takes nothing or the data
+  make_span(matrix);                                         // error: already a view
   adopt_dlpack<float, 1>(tensor);                            // error: no deleter to adopt
 }
 

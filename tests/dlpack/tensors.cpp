@@ -147,6 +147,8 @@ TEST_CASE_METHOD(producer, "the device type must suit the view") {
     tensor.device.device_type = type;
     CHECK_REFUSED(span(), wrong_memory);
   }
+  tensor.device = {kDLCPU, 0};
+  CHECK_REFUSED((from_dlpack<host_view<float, 1>>(tensor)), wrong_memory, {"on cuda:0"});
   tensor.device = {kDLCUDA, 1};
   CHECK(span().device() == 0);
   CHECK(from_dlpack<device_span<float>>(unchecked, tensor).device() == 1);

@@ -86,6 +86,17 @@ TEST_CASE_METHOD(streams, "two devices do not mix") {
         primary_context(1));
 }
 
+TEST_CASE_METHOD(streams, "pinned and managed memory go with any device") {
+  const auto far = in(primary_context(1));
+  for (void* memory : {pinned_memory(16), managed_memory(16)}) {
+    const auto shared = make_span<float>(memory, 4, a);
+    CHECK(launch_scope{shared, far}.context() == primary_context(1));
+    CHECK(take_log() == test::log{"legacy@1 waits for a", "a waits for legacy@1"});
+    CHECK(launch_scope{stream_ref::legacy(), shared, far}.context() == primary_context(1));
+    take_log();
+  }
+}
+
 TEST_CASE_METHOD(streams, "work joins an operand's capture and leaves other streams alone") {
   begin_capture(b);
   CHECK(chosen(on(a), on(b), on({})) == b);

@@ -72,6 +72,26 @@ TEST_CASE_METHOD(arrays, "a release callback runs once whichever driver call fai
   }
 }
 
+TEST_CASE_METHOD(arrays, "functions shaped like cudaFree and cuMemFree are callbacks") {
+  static std::vector<CUdeviceptr> freed;
+  freed.clear();
+  const auto by_pointer = +[](void* data) { freed.push_back(reinterpret_cast<CUdeviceptr>(data)); };
+  const auto by_integer = +[](CUdeviceptr data) { freed.push_back(data); };
+  CHECK(device_array<const float>(span, by_pointer).size() == 6);
+  CHECK(any_array(span, by_integer).size() == 6);
+  CHECK(freed == std::vector<CUdeviceptr>(2, span.device_ptr()));
+}
+
+TEST_CASE_METHOD(arrays, "an array stands for its view") {
+  const auto array = device_array<float>::allocate({4});
+  const any_array erased = array;
+  CHECK_REFUSED(require_disjoint(array, erased), overlap);
+  CHECK(visit<int, float>(erased, [](auto tag) {
+          return dtype_of<typename decltype(tag)::type>;
+        }) == dtype_of<float>);
+  STATIC_CHECK(!std::is_convertible_v<device_array<float>, any_view>);
+}
+
 TEST_CASE_METHOD(arrays, "any object can be the owner") {
   const auto owner = std::make_shared<int>();
   any_array array(span, owner);
@@ -100,6 +120,12 @@ TEST_CASE_METHOD(arrays, "memory released during a capture lasts as long as the 
                                 "graph takes over"});
   CHECK((released == 0 && allocated_bytes() == 16));
   destroy_graphs();
+  begin_capture(a);
+  CHECK_FALSE(device_array<float>::allocate({1}, a).empty());
+  CHECK(released == 0);  // not during another capture
+  end_captures();
+  take_log();
   CHECK_FALSE(device_array<float>::allocate({1}, a).empty());
   CHECK((released == 1 && allocated_bytes() == 0));
+  CHECK(take_log().front() == "sync context 0");
 }

@@ -73,6 +73,7 @@ TEST_CASE("a container gives a span, if its memory is the GPU's") {
   CHECK(make_span(ours).end() == ours.memory + 10);
   std::vector<float> on_host(10);
   CHECK_REFUSED(make_span(on_host), wrong_memory);
+  CHECK(make_span(unchecked, on_host).size() == 10);
 }
 
 TEST_CASE("a stream of another device is refused at the border") {

@@ -204,6 +204,21 @@ def test_a_kept_array_holds_cupys_stream(m):
     m.release_on_a_thread()
 
 
+def test_the_last_holder_of_a_tensor_waits_for_its_stream(m):
+    x, stream = ones(), torch.cuda.Stream()
+    item = weakref.ref(x)
+    with torch.cuda.stream(stream):
+        m.keep(x)
+    del x
+    m.delay(stream)
+    m.release_on_a_thread()
+    m.collect()
+    assert item() is not None
+    stream.synchronize()
+    m.collect()
+    assert item() is None
+
+
 @pytest.mark.parametrize("allocator", ["", "expandable_segments:True", "backend:cudaMallocAsync"])
 def test_torch_graphs_under_each_allocator_and_exit(m, allocator):
     code = f"""if True:

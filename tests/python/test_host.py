@@ -94,7 +94,8 @@ def test_streams(m):
     ):
         assert m.take_stream(given) == 4096
     assert [m.take_stream(given) for given in (None, 0, 1, 2, -1)] == [1, 1, 1, 2, -1]
-    for given in (1.0, True, "default", SimpleNamespace(ptr=1.5), SimpleNamespace(ptr="1")):
+    array = SimpleNamespace(ptr=4096, shape=(6,))
+    for given in (1.0, True, "default", SimpleNamespace(ptr=1.5), SimpleNamespace(ptr="1"), array):
         with pytest.raises(TypeError, match="stream"):
             m.take_stream(given)
 

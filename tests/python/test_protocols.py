@@ -163,6 +163,15 @@ def test_a_capsule_is_consumed_once_and_only_by_a_call_that_runs(m, memory, form
     assert tensor.deletions == 1
 
 
+def test_one_capsule_cannot_be_two_arguments(m, memory):
+    tensor = Tensor(memory)
+    capsule = tensor.capsule()
+    with pytest.raises(ValueError, match="already consumed"):
+        m.axpy(1, capsule, capsule)
+    m.collect()
+    assert tensor.deletions == 1
+
+
 def test_the_exchange_table_gives_the_producers_current_stream(m, memory):
     tensor, stream = Tensor(memory, flags=1), m.fake_stream("a")
     view = describe(m, exchange_producer(tensor, stream))

@@ -42,7 +42,12 @@ class transfer_end {
   }
 
   ~transfer_end() {
-    if (!where_.for_device) ::operator delete(reinterpret_cast<void*>(buffer_), host_alignment);
+    if (where_.for_device || buffer_ == 0) return;
+    try {
+      wait_on_host(work_);  // the driver may still be using the buffer
+    } catch (...) {         // NOLINT(bugprone-empty-catch): the transfer's own wait reports it
+    }
+    ::operator delete(reinterpret_cast<void*>(buffer_), host_alignment);
   }
   transfer_end(const transfer_end&) = delete;
   transfer_end& operator=(const transfer_end&) = delete;

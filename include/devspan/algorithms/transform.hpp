@@ -18,7 +18,7 @@ struct scalar_views {
 };
 
 inline const scalar_views& no_scalars() noexcept {
-  static const scalar_views none;
+  static const scalar_views none{};
   return none;
 }
 

@@ -23,12 +23,15 @@
 // COLD marks what runs only on failure or before large work, which is then compiled for size.
 // OUTLINED marks what is not worth a copy in each caller. Both cut the compile time of users'
 // files.
+// PER_MODULE keeps a function's statics apart between shared libraries.
 #ifdef __GNUC__
 #define DEVSPAN_DETAIL_COLD __attribute__((cold, noinline))
 #define DEVSPAN_DETAIL_OUTLINED __attribute__((noinline))
+#define DEVSPAN_DETAIL_PER_MODULE __attribute__((visibility("hidden")))
 #else
 #define DEVSPAN_DETAIL_COLD
 #define DEVSPAN_DETAIL_OUTLINED
+#define DEVSPAN_DETAIL_PER_MODULE
 #endif
 
 DEVSPAN_DETAIL_BEGIN

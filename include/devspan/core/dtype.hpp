@@ -106,7 +106,7 @@ constexpr kind_name name_of(dtype_kind kind) noexcept {
 
 }  // namespace detail
 
-DEVSPAN_DETAIL_COLD inline std::string dtype::name() const {
+inline std::string dtype::name() const {
   using detail::concat;
   if (kind == dtype_kind::opaque) return concat("opaque ", size_bytes(), "-byte");
   if (*this == dtype_of<bool>) return "bool";

@@ -30,6 +30,8 @@ inline void tidy_strides(const any_view& view, index_t* strides) noexcept {
 /// One allocation for the tensor and all that it points to.
 template <class Managed>
 struct exported {
+  static void destroy(Managed* self) noexcept { delete static_cast<exported*>(self->manager_ctx); }
+
   Managed managed{};
   shared_resource owner;
   index_t shape[max_rank] = {};
@@ -58,9 +60,7 @@ dlpack_ptr<Managed> export_tensor(const any_array& array) {
   block->owner = owner_of(array);
   if (block->owner) block->owner->mark_exported();
   block->managed.manager_ctx = block.get();
-  block->managed.deleter = [](Managed* self) {
-    delete static_cast<exported<Managed>*>(self->manager_ctx);
-  };
+  block->managed.deleter = &exported<Managed>::destroy;
   return dlpack_ptr<Managed>(&block.release()->managed);
 }
 

@@ -60,16 +60,6 @@ inline void require_not_captured(const queue& work, const char* action) {
        ", which is being captured into a graph; do it outside the capture");
 }
 
-inline void wait_on_host(const queue& work) {
-  const context_guard guard(work.context);
-  check(driver().stream_synchronize(work.stream), "cuStreamSynchronize");
-}
-
-inline void wait_on_host(CUcontext context) {
-  const context_guard guard(context);
-  check(driver().context_synchronize(), "cuCtxSynchronize");
-}
-
 /// While it lives, this thread may wait for or free things outside a capture without ruining it.
 class relaxed_capture_mode {
  public:
@@ -84,6 +74,17 @@ class relaxed_capture_mode {
   const driver_table& driver_;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
+
+inline void wait_on_host(const queue& work) {
+  const relaxed_capture_mode relaxed;
+  const context_guard guard(work.context);
+  check(driver().stream_synchronize(work.stream), "cuStreamSynchronize");
+}
+
+inline void wait_on_host(CUcontext context) {
+  const context_guard guard(context);
+  check(driver().context_synchronize(), "cuCtxSynchronize");
+}
 
 /// The point that a queue's work has reached when the event is made.
 class event {

@@ -55,7 +55,7 @@ class work_scope {
                                      devices allowed = devices::one,
                                      const char* blocking_action = nullptr) {
     const placement* anchor = allowed == devices::one ? common_device(operands) : nullptr;
-    choose_queues(operands, requested);
+    choose_queues(operands, requested, anchor);
     if (anchor != nullptr) require_reachable(*anchor, operands);
     if (!others_.empty()) respect_capture(requested && !requested->is_unordered());
     if (requested && requested->is_unordered()) others_.clear();
@@ -109,12 +109,18 @@ class work_scope {
          " and cuda:", second, "; copy one of them to the other's device");
   }
 
-  void choose_queues(participants operands, optional_stream requested) {
+  void choose_queues(participants operands, optional_stream requested, const placement* anchor) {
     const participant* lead = operands.begin();
     while (lead != operands.end() && !lead->has_memory) ++lead;
-    const placement home = lead != operands.end() ? lead->where
-                           : operands.size() > 0  ? operands.begin()->where
-                                                  : placement{};
+    placement home = lead != operands.end() ? lead->where
+                     : operands.size() > 0  ? operands.begin()->where
+                                            : placement{};
+    // Pinned and managed memory go with any device, so they yield to an operand that does not.
+    if (anchor != nullptr && home.kind != memory_kind::device &&
+        device_of(resolve(home.stream, home).context) != anchor->device) {
+      home = *anchor;
+      work_ = resolve(home.stream, home);
+    }
 
     if (requested && !requested->is_unordered()) work_ = resolve(*requested, home);
     for (const participant& operand : operands) {

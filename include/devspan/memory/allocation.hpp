@@ -30,7 +30,7 @@ class allocation final : public resource {
   /// Takes the memory from `pool`, or if that is null from the device's current pool.
   allocation(const placement& where, index_t bytes, CUmemoryPool pool = nullptr)
       : resource(where), born_in_(capture_of({where.stream.get(), where.context})) {
-    collect();
+    if (!born_in_.active) collect();
     const context_guard guard(where.context);
     const relaxed_capture_mode relaxed;
     const auto size = static_cast<std::size_t>(bytes);

@@ -10,6 +10,7 @@
 
 #include "devspan/driver/launch_scope.hpp"
 #include "devspan/memory/allocation.hpp"
+#include "devspan/memory/foreign_resource.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -37,6 +38,9 @@ class array_base {
   /// What a kernel takes. It is valid while some copy of the array lives.
   [[nodiscard]] const View& view() const& noexcept { return view_; }
   void view() const&& = delete;  // the view would outlive the temporary array: name the array
+
+  operator any_view() const& noexcept { return view_; }
+  operator any_view() const&& = delete;  // likewise
 
   [[nodiscard]] int rank() const noexcept { return view_.rank(); }
   [[nodiscard]] auto shape() const noexcept { return view_.shape(); }

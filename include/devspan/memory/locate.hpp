@@ -108,7 +108,7 @@ View admit(any_view& view, trust source) {
                   "devspan: expected a device_span, strided_view, contiguous_view, host_view or "
                   "any_view");
     require_viewable(view, demands_of<View>);
-    if (source == trust::driver && !view_traits<View>::is_host) locate(view);
+    if (source == trust::driver) view_traits<View>::is_host ? locate_on_host(view) : locate(view);
     return assume<View>(view);
   }
 }

@@ -78,22 +78,24 @@ template <class T, int N, class Address, class Strides>
 host_view<T, N> host_view_at(Address pointer, const dims<N>& shape, const Strides& strides,
                              trust source) {
   any_view view = describe_address<T>(pointer, shape, strides, on_host());
-  if (source == trust::driver) locate_on_host(view);
-  return view.as<host_view<T, N>>();
+  return admit<host_view<T, N>>(view, source);
 }
 
-/// A raw pointer from a raw one or from a fancy one such as `thrust::device_ptr`.
-template <class Pointer>
-auto* raw_pointer(const Pointer& pointer) noexcept {
+/// A container's `data()`, which may be a fancy pointer such as `thrust::device_ptr`.
+template <class Container, class Pointer = decltype(std::declval<Container&>().data())>
+auto* dense_data(Container& container) {
+  static_assert(
+      !std::is_convertible_v<Container&, any_view>,
+      "devspan: this is already a view or an array, perhaps with strides; call its span()");
   if constexpr (std::is_pointer_v<Pointer>) {
-    return pointer;
+    return container.data();
   } else {
-    return pointer.get();
+    return container.data().get();
   }
 }
 
 template <class Container>
-using element_in = std::remove_pointer_t<decltype(raw_pointer(std::declval<Container&>().data()))>;
+using element_in = std::remove_pointer_t<decltype(dense_data(std::declval<Container&>()))>;
 
 }  // namespace detail
 
@@ -115,10 +117,14 @@ template <class T, class Address>
 /// and `size()`. `T` defaults to the container's element type.
 template <class T = void, class Container, class Element = detail::element_in<Container>>
 [[nodiscard]] auto make_span(Container& container, stream_ref stream = {}) {
-  static_assert(!std::is_base_of_v<detail::placed, Container>,
-                "devspan: this is already a view, perhaps with strides; call its span()");
   return make_span<detail::conditional<std::is_void_v<T>, Element, T>>(
-      detail::raw_pointer(container.data()), container.size(), stream);
+      detail::dense_data(container), container.size(), stream);
+}
+
+template <class T = void, class Container, class Element = detail::element_in<Container>>
+[[nodiscard]] auto make_span(unchecked_t tag, Container& container, stream_ref stream = {}) {
+  return make_span<detail::conditional<std::is_void_v<T>, Element, T>>(
+      tag, detail::dense_data(container), container.size(), stream);
 }
 
 /// Row-major elements.
@@ -191,6 +197,12 @@ template <class T, int N, class Address, detail::when<(N > 0)> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(pointer, shape, element_strides<N>{strides});
+}
+
+template <class T, int N, class Address, detail::when<(N > 0)> = 0>
+[[nodiscard]] host_view<T, N> make_host_view(unchecked_t tag, Address pointer, const dims<N>& shape,
+                                             const dims<N>& strides) {
+  return make_host_view<T, N>(tag, pointer, shape, element_strides<N>{strides});
 }
 
 DEVSPAN_DETAIL_END

@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <type_traits>
+#include <optional>
 #include <utility>
 
 #include "devspan/driver/queue.hpp"
@@ -24,11 +24,16 @@ class resource {
   /// From now on, streams that we know nothing of may use the memory.
   void mark_exported() noexcept { exported_.store(true, std::memory_order_relaxed); }
 
-  /// Destroys the resources whose graphs have gone.
+  /// Destroys the resources whose graphs have gone. It waits for their contexts, since work from
+  /// before the capture may remain, so it must not be called during one.
   static void collect() noexcept {
     if (orphans().load(std::memory_order_relaxed) == nullptr) return;
     for (resource* next = orphans().exchange(nullptr); next != nullptr;) {
-      delete std::exchange(next, next->next_orphan_);
+      resource* orphan = std::exchange(next, next->next_orphan_);
+      destroy_after(orphan, [&] {
+        wait_on_host(orphan->where_.context);
+        return true;
+      });
     }
   }
 
@@ -46,9 +51,18 @@ class resource {
 
   /// Destroys `doomed` once no queued work can touch its memory.
   DEVSPAN_DETAIL_OUTLINED static void retire(resource* doomed) noexcept {
-    collect();
+    destroy_after(doomed, [&] { return doomed->wait_for_users(); });
+  }
+
+  /// In relaxed capture mode, an owner that calls `cudaFree` does not ruin a capture elsewhere.
+  template <class Wait>
+  static void destroy_after(resource* doomed, const Wait& wait) noexcept {
+    std::optional<relaxed_capture_mode> relaxed;
     try {
-      if (doomed->where_.for_device && !doomed->wait_for_users()) return;
+      if (doomed->where_.for_device) {
+        relaxed.emplace();
+        if (!wait()) return;
+      }
     } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is gone or broken, so nothing runs
     }
     delete doomed;
@@ -60,15 +74,15 @@ class resource {
     if (where_.stream.is_unordered() && !is_exported) return true;
     const queue work = resolve(where_.stream, where_);
     const capture now = capture_of(work);
-    if (frees_in_stream_order(now) && (now.active || !is_exported)) return true;
     if (now.active) {
+      if (frees_in_stream_order(now)) return true;
       hand_to(now.graph, work.context);
       return false;
     }
-    const relaxed_capture_mode relaxed;
+    collect();
     if (is_exported) {
       wait_on_host(work.context);
-    } else {
+    } else if (!frees_in_stream_order(now)) {
       wait_on_host(work);
     }
     return true;
@@ -78,6 +92,7 @@ class resource {
   /// refuses, the resource is leaked, which is the safe failure.
   void hand_to(CUgraph graph, CUcontext context) {
     outlived_graph_ = true;
+    where_.context = context;
     const context_guard guard(context);
     CUuserObject object = nullptr;
     if (driver().user_object_create(&object, this, &orphan, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC) ==
@@ -131,29 +146,6 @@ class shared_resource {
 
  private:
   resource* target_ = nullptr;
-};
-
-/// A user's object, or a callback that takes nothing or the data pointer.
-template <class Owner, class Pointer>
-class foreign_resource final : public resource {
- public:
-  foreign_resource(const placement& where, Owner owner, Pointer data)
-      : resource(where), owner_(std::move(owner)), data_(data) {}
-
-  ~foreign_resource() override {
-    try {
-      if constexpr (std::is_invocable_v<Owner&>) {
-        owner_();
-      } else if constexpr (std::is_invocable_v<Owner&, Pointer>) {
-        owner_(data_);
-      }
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a release has nobody to report to
-    }
-  }
-
- private:
-  Owner owner_;
-  Pointer data_;
 };
 
 }  // namespace detail

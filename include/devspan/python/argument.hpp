@@ -51,7 +51,7 @@ class argument {
   }
 
   /// Called once every argument has loaded.
-  T& take() noexcept {
+  T& take() {
     claim_.commit();
     return value_;
   }

@@ -47,6 +47,14 @@ class array_object {
     return build("(ii)", static_cast<int>(device.device_type), device.device_id);
   }
 
+  template <class Managed>
+  static object wrap(dlpack_ptr<Managed> tensor) {
+    tensor->deleter = [](Managed* self) {
+      release_without_gil([&] { exported<Managed>::destroy(self); });
+    };
+    return make_capsule(std::move(tensor));
+  }
+
   static object export_capsule(const any_array& array, PyObject* stream, PyObject* max_version,
                                PyObject* device, PyObject* copy) {
     const any_view& view = array.view();
@@ -70,7 +78,7 @@ class array_object {
     if (const participant producer(view); producer.has_memory && !consumer.is_unordered()) {
       work_scope({producer}, consumer, devices::any).finish();
     }
-    return is_versioned ? make_capsule(to_dlpack(array)) : make_capsule(to_dlpack_legacy(array));
+    return is_versioned ? wrap(to_dlpack(array)) : wrap(to_dlpack_legacy(array));
   }
 
   static PyObject* dlpack(PyObject* self, PyObject* arguments, PyObject* keywords) noexcept {
@@ -107,7 +115,7 @@ class array_object {
   }
 
   static void destroy(PyObject* self) noexcept {
-    if (!is_shutting_down()) delete &array_in(self);
+    release_without_gil([&] { delete &array_in(self); });
     const object its_type(reinterpret_cast<PyObject*>(Py_TYPE(self)));
     PyObject_Free(self);
   }

@@ -33,16 +33,18 @@ Managed* tensor_in(PyObject* capsule) noexcept {
   return static_cast<Managed*>(PyCapsule_GetPointer(capsule, fresh));
 }
 
+[[noreturn]] inline void fail_consumed() {
+  fail(errc::invalid_argument,
+       "expected a fresh DLPack capsule, got one that was already consumed; pass the array itself");
+}
+
 /// Calls `use` with the capsule's tensor, going by its name and not by what was asked for.
 template <class Use>
 auto with_tensor(PyObject* capsule, const Use& use) {
   if (auto* tensor = tensor_in<DLManagedTensorVersioned>(capsule)) return use(tensor);
   if (auto* tensor = tensor_in<DLManagedTensor>(capsule)) return use(tensor);
   const char* found = PyCapsule_CheckExact(capsule) ? PyCapsule_GetName(capsule) : nullptr;
-  if (found != nullptr && std::strncmp(found, "used_dltensor", 13) == 0) {
-    fail(errc::invalid_argument, "expected a fresh DLPack capsule, got one that was already ",
-         "consumed; pass the array itself");
-  }
+  if (found != nullptr && std::strncmp(found, "used_dltensor", 13) == 0) fail_consumed();
   fail(errc::wrong_memory, "expected a DLPack capsule, got ", text_of(capsule).c_str());
 }
 
@@ -84,8 +86,9 @@ class capsule_claim {
   }
 
   /// Touches no reference count, so it needs no GIL.
-  void commit() noexcept {
-    if (capsule_ == nullptr || PyCapsule_IsValid(capsule_, fresh_) == 0) return;
+  void commit() {
+    if (capsule_ == nullptr) return;
+    if (PyCapsule_IsValid(capsule_, fresh_) == 0) fail_consumed();  // by another argument
     PyCapsule_SetName(std::exchange(capsule_, nullptr), used_);
     PyCapsule_SetName(heir_, fresh_);
   }

@@ -33,6 +33,16 @@ class gil {
   PyGILState_STATE state_;
 };
 
+/// Runs a release that may wait for the GPU, whose host callbacks may in turn wait for the GIL. At
+/// shutdown it leaks instead.
+template <class Release>
+void release_without_gil(const Release& release) noexcept {
+  if (is_shutting_down()) return;
+  PyThreadState* state = PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+  release();
+  if (state != nullptr) PyEval_RestoreThread(state);
+}
+
 struct decref {
   void operator()(PyObject* value) const noexcept { Py_DECREF(value); }
 };

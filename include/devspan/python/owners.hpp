@@ -78,7 +78,7 @@ class python_resource final : public resource {
  public:
   struct references {
     object source;  ///< the framework's array, if it made the memory
-    object holder;  ///< what keeps that memory alive
+    object holder;  ///< what keeps that memory alive; it holds `source` too
   };
 
   python_resource(const any_view& whole, framework from, references held)
@@ -86,6 +86,16 @@ class python_resource final : public resource {
         view(whole),
         origin(from),
         python(new references(std::move(held))) {}
+
+  /// PyTorch and CuPy reuse memory in the order of the stream that allocated it, which may not be
+  /// the view's. So if this is the array's last user, its work is waited for.
+  ~python_resource() override {
+    if (!python->source || !participant(view).has_memory || is_shutting_down()) return;
+    const gil lock;
+    const bool is_pooled = origin == framework::torch || origin == framework::cupy;
+    if (!is_pooled || is_result || Py_REFCNT(python->source.get()) > 2) return;
+    fenced_owners::instance().add(std::move(python->holder), where());
+  }
 
   any_view view;
   framework origin;
@@ -108,7 +118,6 @@ namespace python {
 inline void collect() {
   if (detail::py::is_shutting_down()) return;
   const detail::py::gil lock;
-  detail::resource::collect();
   auto& owners = detail::py::fenced_owners::instance();
   if (!owners.empty()) owners.drop_finished();
 }

@@ -206,7 +206,7 @@ inline offer read_dlpack(PyObject* value, object method, framework origin, side 
 }
 
 [[noreturn]] inline void fail_not_an_array(PyObject* value, side wanted) {
-  if (is_index(value)) {
+  if (is_index(value) && wanted != side::host) {
     fail(errc::wrong_memory,
          "expected an array, got an integer, which has no type, shape or stream; ",
          "pass the array itself, or take a device_address and call make_span");

@@ -89,7 +89,7 @@ inline stream_ref to_stream(PyObject* value) {
   }
   for (const char* key : {"ptr", "cuda_stream", "handle"}) {
     object handle = optional_attribute(value, key);
-    if (!handle) continue;
+    if (!handle || optional_attribute(value, "shape")) continue;  // an array has a `ptr` too
     if (!PyLong_Check(handle.get()) && !PyFloat_Check(handle.get())) {
       // A ctypes pointer has a value; cuda.bindings' handles convert with int().
       object inner = optional_attribute(handle.get(), "value");

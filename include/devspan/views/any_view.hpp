@@ -167,8 +167,9 @@ inline void require_viewable(const any_view& view, const demands& wanted) {
          summary{view}, "; reshape the array");
   }
   if (wanted.writes && view.read_only()) {
-    fail(errc::read_only, "expected writable data, got a read-only array ", summary{view},
-         "; use a view of const elements, or pass a writable copy");
+    fail(errc::read_only,
+         "expected writable data, got an array that is read-only or flagged as a copy ",
+         summary{view}, "; use a view of const elements, or pass a writable array");
   }
   if (view.empty()) return;
 
