@@ -31,7 +31,8 @@ endif()
 add_library(devspan_strict INTERFACE)
 target_link_libraries(devspan_strict INTERFACE devspan::devspan)
 target_compile_options(devspan_strict INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wshadow;-Wpedantic>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wconversion;-Wshadow>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wpedantic>"  # clang's objects to Catch2's __COUNTER__
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wconversion,-Wshadow;--extended-lambda>")
 
 # An extension module in <build>/python. `binder` is pybind11 or nanobind.
