@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <new>
 #include <optional>
 
 #include "devspan/driver/queue.hpp"
@@ -29,11 +30,13 @@ class queue_set {
  public:
   static constexpr int capacity = 32;
 
+  queue_set() noexcept {}  // NOLINT(*-use-equals-default): that would be deleted
+
   void insert(const queue& item) noexcept {
     for (const queue& present : *this) {
       if (item == present) return;
     }
-    items_[size_++] = item;
+    new (&items_[size_++]) queue(item);
   }
   void clear() noexcept { size_ = 0; }
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
@@ -42,7 +45,9 @@ class queue_set {
 
  private:
   int size_ = 0;
-  queue items_[capacity];
+  union {  // left unmade, since most work has one stream
+    queue items_[capacity];
+  };
 };
 
 enum class devices : unsigned char { one, any };

@@ -22,6 +22,16 @@ inline constexpr bool is_python_handle<T, std::void_t<decltype(std::declval<T&>(
 
 template <class Owner, class Pointer>
 class foreign_resource final : public resource {
+  /// Only for a function, such as `cuMemFree`: an object's `operator()(integer)` is probably
+  /// indexing.
+  static constexpr bool takes_integer =
+      std::is_pointer_v<Owner> && std::is_invocable_v<Owner&, CUdeviceptr>;
+
+  static_assert(!looks_callable<Owner> || std::is_invocable_v<Owner&> ||
+                    std::is_invocable_v<Owner&, Pointer> || std::is_invocable_v<Owner&, void*> ||
+                    takes_integer,
+                "devspan: a release callback takes nothing or the data pointer; if this object is "
+                "just an owner, wrap it in a std::shared_ptr");
   static_assert(
       !is_python_handle<Owner>,
       "devspan: an array may be released without the GIL, so a Python object cannot be its "
@@ -47,13 +57,8 @@ class foreign_resource final : public resource {
       owner_(data_);
     } else if constexpr (std::is_invocable_v<Owner&, void*>) {
       owner_(reinterpret_cast<void*>(address));
-    } else if constexpr (std::is_pointer_v<Owner> && std::is_invocable_v<Owner&, CUdeviceptr>) {
-      owner_(address);  // only for a function: an object's operator()(integer) is probably indexing
-    } else {
-      static_assert(
-          !looks_callable<Owner>,
-          "devspan: a release callback takes nothing or the data pointer; if this object is "
-          "just an owner, wrap it in a std::shared_ptr");
+    } else if constexpr (takes_integer) {
+      owner_(address);
     }
   }
 
