@@ -38,8 +38,8 @@ class any_view : public detail::placed {
   any_view(const any_view& other) noexcept
       : any_view(detail::access{}, other.address_, other.dtype_, other.shape(), other.strides(),
                  other.read_only_, other.where_) {}
-  any_view& operator=(
-      const any_view& other) noexcept {  // NOLINT(cert-oop54-cpp): harmless on itself
+  any_view& operator=(const any_view& other) noexcept {
+    if (this == &other) return *this;
     where_ = other.where_;
     address_ = other.address_;
     dtype_ = other.dtype_;
