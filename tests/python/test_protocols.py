@@ -14,6 +14,7 @@ from support import (
     capsule_name,
     describe,
     exchange_producer,
+    run_python,
 )
 
 
@@ -178,6 +179,24 @@ def test_the_exchange_table_gives_the_producers_current_stream(m, memory):
     assert view == (memory, "float32", [6], [1], True, stream)
     m.collect()
     assert tensor.deletions == 1
+
+
+def test_cupy_is_read_by_its_attributes(m):
+    code = f"""if True:
+        import sys, numpy, {m.__name__} as m
+        from types import SimpleNamespace as Fields
+        m.use_fake(True)
+        address, stream = m.fake_memory(64), m.fake_stream("a")
+        ndarray = type("ndarray", (Fields,), {{}})
+        sys.modules["cupy"] = Fields(ndarray=ndarray)
+        sys.modules["cupy.cuda"] = Fields(get_current_stream=lambda device: Fields(ptr=stream))
+        for hint, strides in (({{"_c_contiguous": True}}, (6, 2)), ({{}}, (2, 4))):
+            data, dtype = Fields(ptr=address, device_id=0), numpy.dtype("int16")
+            array = ndarray(data=data, dtype=dtype, shape=(2, 3), strides=strides, **hint)
+            view = m.describe(array)
+            print(*view[1:4], view[5] == stream)
+        m.use_fake(False)"""
+    assert run_python(code) == "int16 [2, 3] [3, 1] True\nint16 [2, 3] [1, 2] True\n"
 
 
 def test_overloads_and_containers_keep_the_message(m, memory):

@@ -161,9 +161,12 @@ inline object attribute(PyObject* owner, const char* key) {
 }
 
 /// Null if there is no such attribute.
-inline object optional_attribute(PyObject* owner, const char* key) {
-  PyObject* value = PyObject_GetAttrString(owner, key);
+inline object optional_attribute(PyObject* owner, PyObject* key) {
+  PyObject* value = PyObject_GetAttr(owner, key);
   return value == nullptr && forgive(PyExc_AttributeError) ? nullptr : own(value);
+}
+inline object optional_attribute(PyObject* owner, const char* key) {
+  return optional_attribute(owner, own(PyUnicode_FromString(key)).get());
 }
 
 inline object call_method(PyObject* owner, name& key) {

@@ -161,6 +161,7 @@ inline offer read_cupy(PyObject* array) {
   static name type{"dtype"};
   static name shape{"shape"};
   static name strides{"strides"};
+  static name is_dense{"_c_contiguous"};  // private, so only ever a way to skip `strides`
   static PyObject* current_stream = nullptr;
   if (current_stream == nullptr) {
     current_stream = attribute(module_named("cupy.cuda").get(), "get_current_stream").release();
@@ -176,8 +177,11 @@ inline offer read_cupy(PyObject* array) {
   source.type = dtype_from_numpy(attribute(array, type));
   source.where = on_device(memory_kind::device, narrow<int>(to_integer(device.get(), "a device")),
                            stream_from_handle(attribute(stream.get(), ptr).get()));
-  return {describe_tuples(source, attribute(array, shape).get(), attribute(array, strides).get()),
-          framework::cupy, std::move(stream)};
+  const object steps = optional_attribute(array, is_dense.get()).get() == Py_True
+                           ? nullptr
+                           : attribute(array, strides);
+  return {describe_tuples(source, attribute(array, shape).get(), steps.get()), framework::cupy,
+          std::move(stream)};
 }
 
 [[noreturn]] inline void fail_on_host(PyObject* value) {
