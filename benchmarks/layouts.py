@@ -108,8 +108,11 @@ def sweep_rows() -> Iterator[list[str]]:
             (xs[1 : n + 1], ys[3 : n + 3]),
             (xs[:n].view(-1, rows).T, ys[:n].view(rows, -1)),
         ]
+        calls = [partial(ours.strided_axpy, ALPHA, x, y) for x, y in pairs]
+        times = [gpu_seconds(call) for call in calls]  # which also loads the kernels
         free = torch.cuda.mem_get_info()[0]
-        times = [gpu_seconds(partial(ours.strided_axpy, ALPHA, x, y)) for x, y in pairs]
+        for call in calls:
+            call()
         if torch.cuda.mem_get_info()[0] < free:
             raise AssertionError("device memory was allocated")
         yield [f"2^{power}", *(f"{1e6 * seconds:.1f}" for seconds in times)]
@@ -120,15 +123,16 @@ def reduction_rows() -> Iterator[list[str]]:
     whole = cases.fresh(torch.float32, 16384, 8192)
     for layout, x in (("pitched", whole[:, :8000]), ("transposed", whole.T)):
         y = cases.fresh(torch.float32, *x.shape)
-        for name, call, peer in (
-            ("sum", partial(ours.sum, x), x.sum),
-            ("dot", partial(ours.dot, x, y), partial(torch.tensordot, x, y)),
-            ("nrm2", partial(ours.nrm2, x), partial(torch.linalg.vector_norm, x)),
+        for name, function, peer, inputs in (
+            ("sum", ours.sum, torch.sum, (x,)),
+            ("dot", ours.dot, torch.tensordot, (x, y)),
+            ("nrm2", ours.nrm2, torch.linalg.vector_norm, (x,)),
         ):
-            call(result)
-            if not torch.allclose(result, peer(), rtol=1e-4):
+            function(*inputs, result)
+            if not torch.allclose(result.double(), peer(*(a.double() for a in inputs)), rtol=1e-5):
                 raise AssertionError(f"wrong {name} for {layout}")
-            mine, theirs = gpu_seconds(partial(call, result)), gpu_seconds(peer)
+            mine = gpu_seconds(partial(function, *inputs, result))
+            theirs = gpu_seconds(partial(peer, *inputs))
             times = (f"{1e6 * seconds:.0f}" for seconds in (mine, theirs))
             yield [f"{name}, {layout}", *times, f"{theirs / mine:.2f}"]
 

@@ -18,6 +18,12 @@ __global__ void compare(devspan::device_span<const float> a, const float* b, int
 
 unsigned blocks_for(index_t count) { return static_cast<unsigned>((count + 255) / 256); }
 
+void name_the_gpu() {
+  cudaDeviceProp gpu{};
+  check(cudaGetDeviceProperties(&gpu, 0));
+  std::printf("%s, CUDA %d.%d\n", gpu.name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
 }  // namespace
 
 devspan::device_array<float> random_floats(index_t count) {
@@ -41,16 +47,16 @@ bool agree(devspan::device_span<const float> a, devspan::device_span<const float
 
 }  // namespace bench
 
-int main() try {
-  cudaDeviceProp gpu{};
-  devspan::check(cudaGetDeviceProperties(&gpu, 0));
-  std::printf("%s, CUDA %d.%d\n", gpu.name, CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-  bench::dense();
-  bench::reductions();
-  bench::indexing();
-  bench::transfers();
-  bench::small_calls();
-} catch (const std::exception& failure) {
-  std::fprintf(stderr, "%s\n", failure.what());
-  return 1;
+int main() {
+  int failures = 0;
+  for (const auto part : {bench::name_the_gpu, bench::dense, bench::reductions, bench::indexing,
+                          bench::transfers, bench::small_calls}) {
+    try {
+      part();
+    } catch (const std::exception& failure) {
+      std::printf("FAILED: %s\n", failure.what());
+      ++failures;
+    }
+  }
+  return failures;
 }
