@@ -12,7 +12,7 @@ import torch
 
 import cases
 from chart import draw
-from measure import copy_rate, gpu_seconds, print_table
+from measure import copy_rate, gpu_seconds, host_seconds, print_table
 
 ALPHA = 3
 RIVALS = ("devspan", "PyTorch", "CuPy", "torch.compile")
@@ -109,8 +109,8 @@ def sweep_rows() -> Iterator[list[str]]:
             (xs[:n].view(-1, rows).T, ys[:n].view(rows, -1)),
         ]
         calls = [partial(ours.strided_axpy, ALPHA, x, y) for x, y in pairs]
-        times = [gpu_seconds(call) for call in calls]  # which also loads the kernels
-        free = torch.cuda.mem_get_info()[0]
+        times = host_seconds(calls, batch=max(3, min(200, 2**31 // n)), rounds=5)
+        free = torch.cuda.mem_get_info()[0]  # now that the kernels are loaded
         for call in calls:
             call()
         if torch.cuda.mem_get_info()[0] < free:
