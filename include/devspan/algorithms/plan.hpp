@@ -36,13 +36,13 @@ struct plan {
     return true;
   }
 
-  /// Whether every address, and every stride from `first_axis` on, is a multiple of `count`
-  /// elements. The answer holds for element sizes that are powers of two.
-  [[nodiscard]] bool is_aligned(int count, int first_axis) const noexcept {
+  /// Whether every address and stride is a multiple of its element's size. The answer holds for
+  /// sizes that are powers of two.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD bool is_aligned() const noexcept {
     for (int k = 0; k < operand_count; ++k) {
       uintptr bits = operands[k].address;
-      for (int axis = first_axis; axis < rank; ++axis) bits |= magnitude(operands[k].strides[axis]);
-      if ((bits & magnitude(count * operands[k].element_size - 1)) != 0) return false;
+      for (int axis = 0; axis < rank; ++axis) bits |= magnitude(operands[k].strides[axis]);
+      if ((bits & magnitude(operands[k].element_size - 1)) != 0) return false;
     }
     return true;
   }

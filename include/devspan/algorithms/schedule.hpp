@@ -20,14 +20,16 @@ inline constexpr index_t max_dense_launch_size = index_t{1} << 37;
 inline bool suits_dense(const plan& layout, int pack_length) noexcept {
   if (layout.rank != 1 || layout.extents[0] > max_dense_launch_size) return false;
   for (int k = 0; k < layout.operand_count; ++k) {
-    if (layout.operands[k].strides[0] != layout.operands[k].element_size) return false;
+    const plan::operand& operand = layout.operands[k];
+    if (operand.strides[0] != operand.element_size) return false;
+    if ((operand.address & magnitude(pack_length * operand.element_size - 1)) != 0) return false;
   }
-  return layout.is_aligned(pack_length, 1);
+  return true;
 }
 
 inline bool suits_rows(const plan& layout) noexcept {
   const plan::operand& leader = layout.operands[0];
-  return leader.strides[0] == leader.element_size && layout.is_aligned(1, 0);
+  return leader.strides[0] == leader.element_size && layout.is_aligned();
 }
 
 /// Whether some operand moves along another axis faster than along the leader's fastest.

@@ -115,7 +115,7 @@ class tile_storer {
     if (runs.whole.bytes >= chunk_bytes) wholes_ = tile_sweep(runs, runs.chunk_count());
     const index_t size = tile.layout().operands[0].element_size;
     const bool never_straddles =
-        runs.whole.bytes == size && chunk_bytes % size == 0 && tile.layout().is_aligned(1, 0);
+        runs.whole.bytes == size && chunk_bytes % size == 0 && tile.layout().is_aligned();
     if (!runs.is_aligned) ends_ = tile_sweep(runs, never_straddles ? 1 : 2);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 #include <stdexcept>
 #include <string>
@@ -73,17 +74,44 @@ inline void append(std::string& text, named part) {
   if (part.name != nullptr) text.append(part.name).append(": ");
 }
 
-template <class... Parts>
-DEVSPAN_DETAIL_COLD std::string concat(const Parts&... parts) {
+/// A part of any kind, so that one function serves every message.
+class any_part {
+ public:
+  template <class Part>
+  any_part(const Part& part) noexcept : part_(&part), append_(&append_as<Part>) {}
+
+  void append_to(std::string& text) const { append_(text, part_); }
+
+ private:
+  template <class Part>
+  static void append_as(std::string& text, const void* part) {
+    append(text, *static_cast<const Part*>(part));
+  }
+
+  const void* part_;
+  void (*append_)(std::string& text, const void* part);
+};
+
+DEVSPAN_DETAIL_COLD inline std::string join(std::initializer_list<any_part> parts) {
   std::string text;
-  (append(text, parts), ...);
+  for (const any_part& part : parts) part.append_to(text);
   return text;
 }
 
-/// Throws. The text is built here, out of line, so a check costs its caller only a branch.
+template <class... Parts>
+std::string concat(Parts... parts) {
+  return join({parts...});
+}
+
+[[noreturn]] DEVSPAN_DETAIL_COLD inline void throw_joined(errc code,
+                                                          std::initializer_list<any_part> parts) {
+  throw error(code, join(parts));
+}
+
+/// Throws. The text is built out of line, so a check costs its caller only a branch.
 template <class... Parts>
 [[noreturn]] DEVSPAN_DETAIL_COLD void fail(errc code, Parts... parts) {
-  throw error(code, concat(parts...));
+  throw_joined(code, {parts...});
 }
 
 }  // namespace detail

@@ -20,7 +20,7 @@ inline CUcontext current_context() {
 class context_guard {
  public:
   /// A null context changes nothing.
-  explicit context_guard(CUcontext context) {
+  DEVSPAN_DETAIL_OUTLINED explicit context_guard(CUcontext context) {
     if (context == nullptr || context == detail::current_context()) return;
     const detail::driver_table& driver = detail::driver();
     check(driver.context_push(context), "cuCtxPushCurrent");
