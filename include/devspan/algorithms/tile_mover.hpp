@@ -13,7 +13,7 @@ namespace detail {
 /// thread can have all its chunks in flight at once.
 DEVSPAN_DETAIL_INLINE void fetch_chunk(shared_address shared, uintptr source) noexcept {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(shared), "l"(source) : "memory");
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" : : "r"(shared), "l"(source) : "memory");
 #else
   store(shared, load<blob<chunk_bytes>>(source));
 #endif

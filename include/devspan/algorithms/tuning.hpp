@@ -13,7 +13,7 @@ inline constexpr int dense_thread_bytes = 16;
 /// A column broadcast of float16 reaches 98% with 64 or 128 threads, and 91% with 256.
 inline constexpr int row_threads = 128;
 /// From 64 to 128 all are within 2%. More packs share one row's setup, but cost registers.
-inline constexpr int row_thread_bytes = 96;
+inline constexpr int row_thread_bytes = 64;
 /// Rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and 98%.
 inline constexpr index_t row_min_bytes = 128;
 
