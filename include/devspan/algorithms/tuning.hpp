@@ -1,4 +1,4 @@
-// The kernels' constants. Percentages are of the copy rate, for axpy on an H100.
+// The kernels' constants. Percentages are of the copy rate, for axpy on an H200 unless marked.
 #pragma once
 
 #include "devspan/core/config.hpp"
@@ -6,37 +6,54 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::tuning {
 
-/// Threads in a block, and the bytes of loads that each has in flight. Dense data reaches 102%.
+/// Threads in a block. Dense data reaches 103% with 128 or 256, and 102% with 512.
 inline constexpr int dense_threads = 128;
+/// The bytes of loads that a thread has in flight. `scale` reaches 100% with 16, and 99% with 32.
 inline constexpr int dense_thread_bytes = 16;
 
-/// A column broadcast of float16 reaches 98% with 64 or 128 threads, and 91% with 256.
+/// On an H100 a column broadcast of float16 reaches 98% with 64 or 128 threads, and 91% with 256.
 inline constexpr int row_threads = 128;
-/// From 64 to 128 all are within 2%. More packs share one row's setup, but cost registers.
+/// That broadcast reaches 93% with 64, 90% with 96 and 87% with 128. More packs share one row's
+/// setup, but cost registers.
 inline constexpr int row_thread_bytes = 64;
-/// Rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and 98%.
+/// On an H100 rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and 98%.
 inline constexpr index_t row_min_bytes = 128;
 
+/// On an H100 128 and 256 are alike.
 inline constexpr int general_threads = 128;
+/// Up to here a transposed call on an H100 takes 3.7 us, and planning a tile would make it 5.3. At
+/// 2^19 elements the two are level, and at 2^20 they take 9.6 us and 6.0.
 inline constexpr index_t general_max_elements = 65536;
 
-/// 128, 192 and 256 are within 1%.
+/// 128 and 256 are within 1% on the benchmark's table; ragged narrow tiles lose up to 7 points
+/// with 128.
 inline constexpr int tile_threads = 256;
-/// Transposed bytes reach 83% with 18 KiB and 98% with 36; ragged ones, 69% with 36 and 80%
-/// with 45. More than 48 KiB would need each kernel to opt in.
+/// Transposed bytes reach 96%, and 87% with half as much; five reversed axes, 84% and 72%. More
+/// than 48 KiB would need each kernel to opt in.
 inline constexpr index_t tile_bytes = 46080;
+/// On an H100 half and twice as much are alike.
 inline constexpr index_t tile_min_bytes = 9216;
+/// 2^21 transposed floats on an H100 take 6.9 us with 1, 6.5 with 512 and 10.2 with 2048.
 inline constexpr index_t tile_min_count = 512;
-/// A gap within one memory sector is read anyway.
+/// A gap within one memory sector is read anyway. On an H100 three floats of every four reach 79%
+/// with 0, and 91% with 32 or 64.
 inline constexpr index_t tile_gap_bytes = 32;
 /// Chunks and elements in each pass of a loop. Twice as many gain nothing.
 inline constexpr int tile_unroll = 2;
 inline constexpr int tile_elements = 4;
 
+// The reductions, on an H100.
+
+/// A dense sum reaches 102% with 128, 103% with 256 and 104% with 512; a pitched one 102%, 103%
+/// and 102%.
 inline constexpr int reduce_threads = 256;
+/// 32, 64 and 128 are within 1%.
 inline constexpr int reduce_thread_bytes = 64;
+/// A transposed dot reaches 90% with 1024, 94% with 2048, and 97% with 8192 or 32768.
 inline constexpr int reduce_blocks = 8192;
+/// 256 is 0.6% slower on 1 GiB.
 inline constexpr int merge_threads = 1024;
+/// Two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15 in 11.0.
 inline constexpr index_t one_block_max_elements = 16384;
 
 }  // namespace detail::tuning
