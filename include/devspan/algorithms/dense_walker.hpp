@@ -38,12 +38,12 @@ class dense_walker<std::index_sequence<I...>, Out, In...> {
       const auto count = static_cast<u32>(smaller<uintptr>(size_ - start, block_length));
       const u32 workers = count / share;
       if (thread < workers) {
-        const course mine{start + thread * length, workers * length};
+        const course mine{start + u32{thread * length}, workers * length};
         finish(function, mine, types::reads ? fetch<leader>(at_.of[0], mine) : packs_of<leader>{},
                fetch<In>(at_.of[I + 1], mine)...);
       }
       if (thread < count % share) {
-        const uintptr i = start + workers * share + thread;
+        const uintptr i = start + u32{workers * share} + thread;
         types::run_at(function, at_.of[0] + i * sizeof(leader), at_.of[I + 1] + i * sizeof(In)...);
       }
     });
