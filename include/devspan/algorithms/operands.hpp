@@ -75,7 +75,7 @@ inline void require_one_shape(view_list views) {
 inline plan plan_call(view_list views, view_list scalars = {}) {
   const any_view& output = **views.begin();
   const plan layout = make_plan(views);
-  for (int k = 1; k < layout.operand_count; ++k) {
+  for (int k = 1; k < static_cast<int>(views.size()); ++k) {
     if (!layout.coincide(0, k)) require_disjoint(*views.begin()[k], output);
   }
   for (const any_view* scalar : scalars) {
