@@ -27,7 +27,6 @@
   X(error_string, "cuGetErrorString", CUresult, const char**)                                     \
   X(pointer_attributes, "cuPointerGetAttributes", unsigned, CUpointer_attribute*, void**,         \
     CUdeviceptr)                                                                                  \
-  X(device_attribute, "cuDeviceGetAttribute", int*, CUdevice_attribute, CUdevice)                 \
   X(primary_state, "cuDevicePrimaryCtxGetState", CUdevice, unsigned*, int*)                       \
   X(primary_retain, "cuDevicePrimaryCtxRetain", CUcontext*, CUdevice)                             \
   X(primary_release, "cuDevicePrimaryCtxRelease", CUdevice)                                       \
