@@ -139,11 +139,12 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     return n < mine.head ? n : n + mine.pack_count * length;
   }
 
+  /// An input that stands still along the row has one element, and every thread asks for it here.
   template <class T>
   DEVSPAN_DETAIL_INLINE void fetch_loose(const share& mine, std::size_t k,
                                          request<T>& result) const noexcept {
     const u32 column = loose_column(mine, mine.rank);
-    if (length > 1 && column < row_length_)
+    if ((k > 0 && along_[k].step == 0) || (length > 1 && column < row_length_))
       result.loose = load<bits_of<T>>(element_at(mine, k, column));
   }
 
@@ -216,7 +217,7 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
                                     request<T>& input) const noexcept {
     using element = typename pack_of<T>::element;
     if (along_[k].step == 0) {
-      const auto value = load<element>(mine.row.of[k]);
+      const auto value = recast<element>(input.loose);
       pack_of<T> repeated;
       DEVSPAN_DETAIL_UNROLL
       for (int i = 0; i < int{length}; ++i) repeated.set(i, value);
