@@ -74,6 +74,7 @@ def extras() -> Iterator[Case]:
     yield Case("reversed f32", fresh(F32, 2**27), fresh(F32, 2**27), flips=(0,))
     yield Case("offset u8", fresh(torch.uint8, 2**29 + 1)[1:], fresh(torch.uint8, 2**29 + 3)[3:])
     yield _case("transposed u8", fresh(torch.uint8, 16384, 32768).T)
+    yield _case("16 columns of 256, f32", fresh(F32, 2**21, 256)[:, :16])
 
 
 def _random_shape(dice: random.Random, size: int) -> list[int]:

@@ -21,7 +21,8 @@ devspan_add_tests(border_tests
   core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
 devspan_add_tests(driver_tests driver/contract.cpp driver/launch_scope.cpp memory/array.cpp)
 devspan_add_tests(algorithm_tests
-  algorithms/host.cpp algorithms/plan.cpp algorithms/transfer.cpp algorithms/walkers.cpp)
+  algorithms/host.cpp algorithms/plan.cpp algorithms/tile_plan.cpp algorithms/transfer.cpp
+  algorithms/walkers.cpp)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   target_sources(border_tests PRIVATE mdspan.cpp)
 endif()

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <numeric>
 
 #include "support/gpu.hpp"
 #include "support/mixing.hpp"
@@ -156,6 +157,28 @@ TEST_CASE("each kind of layout gets its kernel") {
 
   const test::shape_type huge{1 << 16, 1 << 17};
   CHECK(methods({huge, {1, 1 << 16}}, test::row_major_layout(huge)) == counts{0, 0, 8, 0});
+}
+
+TEST_CASE("tiles go along the output first, unless the input's axis is much shorter") {
+  const auto second_corner = [](index_t rows, index_t columns) {
+    std::vector<int> xs(static_cast<std::size_t>(rows * columns));
+    std::iota(xs.begin(), xs.end(), 0);
+    auto ys = xs;
+    const any_view x =
+        test::layout{{rows, columns}, {1, rows}}.over(xs.data(), dtype_of<int>, on_host());
+    const any_view y =
+        test::row_major_layout({rows, columns}).over(ys.data(), dtype_of<int>, on_host());
+    const plan layout = make_plan({&y, &x});
+    const walker_for<tile_walker, int, int> walker(tile_plan(layout, tuning::tile_bytes));
+    std::vector<blob<16>> shared(static_cast<std::size_t>(walker.shared_bytes() / 16));
+    int least = INT32_MAX;
+    auto note = [&](int index) { return least = std::min(least, index); };
+    walker.run(1, cpu_team{tuning::tile_threads, reinterpret_cast<shared_address>(shared.data())},
+               note);
+    return dims<2>{least % rows, least / rows};
+  };
+  CHECK(second_corner(512, 1024) == dims<2>{0, 64});
+  CHECK(second_corner(128, 4096) == dims<2>{64, 0});
 }
 
 TEST_CASE("a divider agrees with division") {

@@ -20,7 +20,7 @@ struct block_team {
   }
   __device__ __forceinline__ void sync() const { __syncthreads(); }
   [[nodiscard]] __device__ __forceinline__ shared_address shared() const {
-    extern __shared__ __align__(16) unsigned char devspan_tile[];
+    extern __shared__ __align__(sector_bytes) unsigned char devspan_tile[];
     return static_cast<shared_address>(__cvta_generic_to_shared(devspan_tile));
   }
 };

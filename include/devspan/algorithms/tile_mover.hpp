@@ -9,18 +9,27 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// What a miss in L2 brings in from memory.
+enum class fill_size : bool { usual, line };
+
 /// Starts a copy that `wait_for_chunks` completes. From Ampere on it bypasses the registers, so a
-/// thread can have all its chunks in flight at once. Having L2 fetch the whole line takes a
-/// transposed float32 from 97% of an H200's copy rate to 99%, and five reversed axes from 84% to
-/// 88%. A hint of 256 bytes does worse on ragged layouts.
-DEVSPAN_DETAIL_INLINE void fetch_chunk(shared_address shared, uintptr source) noexcept {
+/// thread can have all its chunks in flight at once.
+template <fill_size Fill>
+DEVSPAN_DETAIL_INLINE void fetch_chunk(const tile_place& chunk) noexcept {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
-               :
-               : "r"(shared), "l"(source)
-               : "memory");
+  if constexpr (Fill == fill_size::line) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
+                 :
+                 : "r"(chunk.shared), "l"(chunk.global)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                 :
+                 : "r"(chunk.shared), "l"(chunk.global)
+                 : "memory");
+  }
 #else
-  store(shared, load<blob<chunk_bytes>>(source));
+  store(chunk.shared, load<blob<chunk_bytes>>(chunk.global));
 #endif
 }
 
@@ -68,18 +77,16 @@ class tile_loader {
     sweep_ = tile_sweep(runs, runs.chunk_count());
     std::tie(low_, high_) = tile.layout().bounds(k);
     has_ragged_ends_ = (low_ | high_) % chunk_bytes != 0;
+    uses_lines_ = tile.uses_whole_lines(k);
   }
 
   DEVSPAN_DETAIL_INLINE void run(const tile_place& corner, u32 ends, u32 thread) const noexcept {
     sweep_.for_each_course(corner, ends, thread, [&](tile_sweep::course course) {
       enter_lane(course);
-      if (has_ragged_ends_ &&
-          !(is_clear(course.place.global) && is_clear(sweep_.furthest(course)))) {
-        return run_clipped(course);
-      }
+      if (!uses_lines_ || is_near_an_end(course)) return run_sparingly(course);
       sweep_.follow<tuning::tile_unroll>(course, [&](const tile_place& place, bool exists) {
         const tile_place chunk = chunk_at(place);
-        if (exists && chunk.along < course.run_bytes) fetch_chunk(chunk.shared, chunk.global);
+        if (exists && chunk.along < course.run_bytes) fetch_chunk<fill_size::line>(chunk);
       });
     });
   }
@@ -90,12 +97,18 @@ class tile_loader {
     return chunk >= low_ && chunk + chunk_bytes <= high_;
   }
 
-  /// For the few threads that come near an end of the view.
-  DEVSPAN_DETAIL_INLINE void run_clipped(const tile_sweep::course& course) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_near_an_end(
+      const tile_sweep::course& course) const noexcept {
+    return has_ragged_ends_ &&
+           !(is_clear(course.place.global) && is_clear(sweep_.furthest(course)));
+  }
+
+  /// Asks for no whole lines, and stops at the ends of the view.
+  DEVSPAN_DETAIL_INLINE void run_sparingly(const tile_sweep::course& course) const noexcept {
     sweep_.follow<1>(course, [&](const tile_place& place, bool /*exists*/) {
       const tile_place chunk = chunk_at(place);
       if (chunk.along >= course.run_bytes) return;
-      if (is_clear(chunk.global)) return fetch_chunk(chunk.shared, chunk.global);
+      if (is_clear(chunk.global)) return fetch_chunk<fill_size::usual>(chunk);
       DEVSPAN_DETAIL_ROLLED
       for (uintptr at = larger(chunk.global, low_); at < smaller(chunk.global + chunk_bytes, high_);
            ++at) {
@@ -108,6 +121,7 @@ class tile_loader {
   uintptr low_ = 0;
   uintptr high_ = 0;
   bool has_ragged_ends_ = false;
+  bool uses_lines_ = false;
 };
 
 /// Stores the leader's elements and not a byte more. The partial chunks at the ends of runs have a

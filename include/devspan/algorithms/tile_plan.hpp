@@ -2,8 +2,8 @@
 //
 // A tile is a box over any of the plan's axes, chosen so that every operand sees long runs of
 // neighbouring bytes in it. In shared memory a run keeps its layout, and every stride keeps its
-// value modulo 16. So aligned 16-byte chunks can be copied in and out whatever the alignment of the
-// elements, and an element's place is still a sum of strides.
+// value modulo a grain of 16 or 32 bytes. So aligned 16-byte chunks can be copied in and out
+// whatever the alignment of the elements, and an element's place is still a sum of strides.
 #pragma once
 
 #include "devspan/algorithms/plan.hpp"
@@ -14,6 +14,8 @@ namespace detail {
 
 inline constexpr int max_tile_rank = 8;
 inline constexpr int chunk_bytes = 16;
+inline constexpr int sector_bytes = 32;
+inline constexpr int line_bytes = 128;
 
 class tile_plan {
  public:
@@ -22,7 +24,7 @@ class tile_plan {
     int axes[max_rank];  ///< those along which it moves, fastest first
     int axis_count;
     int shared_strides[max_rank];  ///< by the plan's axes
-    int origin;                    ///< of element (0, 0, ...), before adding its address modulo 16
+    int origin;                    ///< of element (0, 0, ...), before adding its address modulo 32
   };
 
   /// Grows the tile while it fits `budget` bytes of shared memory.
@@ -79,6 +81,17 @@ class tile_plan {
     return -1;
   }
 
+  /// Whether operand `k` uses most of each cache line that it touches, in this tile or another.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD bool uses_whole_lines(int k) const noexcept {
+    index_t span = layout_.operands[k].element_size;
+    for (int at = 0; at < regions_[k].axis_count && span < tuning::line_fill_min_bytes; ++at) {
+      const int axis = regions_[k].axes[at];
+      if (step(k, axis) - span >= line_bytes / 2) return false;
+      span += (layout_.extents[axis] - 1) * step(k, axis);
+    }
+    return true;
+  }
+
  private:
   [[nodiscard]] index_t step(int k, int axis) const noexcept {
     return static_cast<index_t>(magnitude(layout_.operands[k].strides[axis]));
@@ -127,12 +140,13 @@ class tile_plan {
     return false;
   }
 
-  /// The least extent that needs no more tiles, kept to whole 32-byte sectors where it was.
+  /// The least extent that needs no more tiles, kept to whole sectors where it was.
   [[nodiscard]] index_t balanced(int axis) const noexcept {
     index_t unit = 1;
     for (int k = 0; k < layout_.operand_count; ++k) {
       if (first_cut(k) != axis) continue;
-      unit = larger(unit, static_cast<index_t>(32 / gcd(32, magnitude(step(k, axis)))));
+      unit = larger(
+          unit, static_cast<index_t>(sector_bytes / gcd(sector_bytes, magnitude(step(k, axis)))));
     }
     const index_t even = ceil_div(layout_.extents[axis], tile_count(axis));
     return smaller(round_up(even, unit), extents_[axis]);
@@ -151,8 +165,16 @@ class tile_plan {
     return used;
   }
 
+  /// An asynchronous copy reads a sector twice from L2 if its target is 16 bytes out of step: on an
+  /// H200 a transposed float32 then falls from 101% of the copy rate to 99%. Single bytes lose more
+  /// to the bank conflicts of the coarser grain: 83% against 97%.
+  [[nodiscard]] index_t grain_of(int k) const noexcept {
+    return layout_.operands[k].element_size > 1 ? sector_bytes : chunk_bytes;
+  }
+
   index_t lay_out(int k, index_t start) noexcept {
     region& part = regions_[k];
+    const index_t grain = grain_of(k);
     const int in_run = run_rank(k, tuning::tile_gap_bytes);
     index_t span = layout_.operands[k].element_size;
     index_t below = 0;
@@ -160,20 +182,20 @@ class tile_plan {
       const int axis = part.axes[at];
       index_t stride = layout_.operands[k].strides[axis];
       if (at >= in_run) {
-        // Far enough that two runs never share a chunk, and not a multiple of 32 bytes, which would
-        // put a column in few banks.
+        // Far enough that two runs never share a chunk, and not an even number of grains, which
+        // would put a column in few banks.
         const index_t least = span + chunk_bytes - 1;
-        stride = least + ((stride % chunk_bytes - least) & (chunk_bytes - 1));
-        if (stride % (2 * index_t{chunk_bytes}) == 0) stride += chunk_bytes;
+        stride = least + ((stride % grain - least) & (grain - 1));
+        if (stride % (2 * grain) == 0) stride += grain;
       }
       part.shared_strides[axis] = static_cast<int>(stride);
       const index_t reach = (extents_[axis] - 1) * stride;
       span += larger(reach, -reach);
       below -= smaller<index_t>(reach, 0);
     }
-    const index_t origin = start + round_up<index_t>(below, chunk_bytes);
+    const index_t origin = start + round_up<index_t>(below, sector_bytes);
     part.origin = static_cast<int>(origin);
-    return round_up<index_t>(origin + span - below + chunk_bytes - 1, chunk_bytes);
+    return round_up<index_t>(origin + span - below + sector_bytes - 1, sector_bytes);
   }
 
   const plan& layout_;

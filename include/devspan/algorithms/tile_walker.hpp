@@ -49,7 +49,7 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
     places origin;
     DEVSPAN_DETAIL_UNROLL
     for (std::size_t k = 0; k < operand_count; ++k) {
-      origin.of[k] = offset_by(offset_by(team.shared(), origins_.of[k]), corner[k] % chunk_bytes);
+      origin.of[k] = offset_by(offset_by(team.shared(), origins_.of[k]), corner[k] % sector_bytes);
     }
 
     team.each([&]([[maybe_unused]] u32 thread) {
@@ -104,7 +104,7 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
   };
 
   /// Tiles that continue each other's runs are launched close together, so that a sector which
-  /// they share is still in L2 for the second.
+  /// they share is still in L2 for the second. A short axis delays the others least.
   DEVSPAN_DETAIL_COLD end_bits order_tiles(const tile_plan& tile) noexcept {
     end_bits bits{};
     int count = 0;
@@ -114,6 +114,12 @@ class tile_walker<std::index_sequence<I...>, Out, In...> {
       tiles_.add_axis(tile.layout(), axis, tile.tile_count(axis), tile.extent(axis));
       blocks_ *= static_cast<u32>(tile.tile_count(axis));
     };
+    const int own = tile.first_cut(0);
+    const index_t own_count = own < 0 ? 0 : tile.tile_count(own);
+    for (int k = 1; k < types::operand_count; ++k) {
+      const int cut = tile.first_cut(k);
+      if (cut >= 0 && tile.tile_count(cut) * tuning::tile_order_bias < own_count) add(cut);
+    }
     for (int k = 0; k < types::operand_count; ++k) add(tile.first_cut(k));
     for (int axis = 0; axis < tile.layout().rank; ++axis) add(axis);
     return bits;

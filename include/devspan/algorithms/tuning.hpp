@@ -13,8 +13,8 @@ inline constexpr int dense_thread_bytes = 16;
 
 /// On an H100 a column broadcast of float16 reaches 98% with 64 or 128 threads, and 91% with 256.
 inline constexpr int row_threads = 128;
-/// That broadcast reaches 93% with 64, 90% with 96 and 87% with 128. More packs share one row's
-/// setup, but cost registers.
+/// More packs share one row's setup, but cost registers: that broadcast loses 3 points with 96,
+/// and 6 with 128.
 inline constexpr int row_thread_bytes = 64;
 /// On an H100 rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and 98%.
 inline constexpr index_t row_min_bytes = 128;
@@ -28,8 +28,8 @@ inline constexpr index_t general_max_elements = 65536;
 /// 128 and 256 are within 1% on the benchmark's table; ragged narrow tiles lose up to 7 points
 /// with 128.
 inline constexpr int tile_threads = 256;
-/// Transposed bytes reach 96%, and 87% with half as much; five reversed axes, 84% and 72%. More
-/// than 48 KiB would need each kernel to opt in.
+/// With half as much, transposed bytes lose 9 points and five reversed axes 12. More than 48 KiB
+/// would need each kernel to opt in.
 inline constexpr index_t tile_bytes = 46080;
 /// On an H100 half and twice as much are alike.
 inline constexpr index_t tile_min_bytes = 9216;
@@ -38,6 +38,13 @@ inline constexpr index_t tile_min_count = 512;
 /// A gap within one memory sector is read anyway. On an H100 three floats of every four reach 79%
 /// with 0, and 91% with 32 or 64.
 inline constexpr index_t tile_gap_bytes = 32;
+/// Tiles are launched along the output's runs, unless an input's runs span this many times fewer.
+/// At 5 tiles against 3576, that takes transposed bytes from 70% to 86%. 1 and 16 are alike.
+inline constexpr index_t tile_order_bias = 4;
+/// Having L2 fill whole lines takes five reversed axes from 89% to 92%, but 16 columns of a wide
+/// float32 matrix from 86% to 73%. So data with holes needs this many bytes between them. Fills
+/// of 256 bytes do worse on ragged layouts.
+inline constexpr index_t line_fill_min_bytes = 512;
 /// Chunks and elements in each pass of a loop. Twice as many gain nothing.
 inline constexpr int tile_unroll = 2;
 inline constexpr int tile_elements = 4;
