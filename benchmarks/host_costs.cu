@@ -33,17 +33,19 @@ void transfers() {
                   ? cudaMemcpy(to, from, rows * bytes, cudaMemcpyDefault)
                   : cudaMemcpy2D(to, to_pitch, from, from_pitch, bytes, rows, cudaMemcpyDefault));
       };
-      const auto t = host_seconds(
-          {[&] { devspan::copy(device, host); }, [&] { plain(data, bytes, device.data(), pitch); },
-           [&] { devspan::copy(host, device); }, [&] { plain(device.data(), pitch, data, bytes); }},
-          1, 9);
-      const double gigabytes = 1e-9 * static_cast<double>(rows * bytes);
-      for (const std::size_t i : {0U, 2U}) {
+      const auto row = [&](const char* direction, const calls& rivals) {
+        // One call's rate to pageable memory varies by half, so a steady median takes many rounds.
+        const auto t = host_seconds(rivals, 1, data == pinned ? 9 : 81);
+        const double gigabytes = 1e-9 * static_cast<double>(rows * bytes);
         std::printf("| %s, %s %s memory | %.1f | %.1f | %.2f |\n",
-                    bytes == pitch ? "dense" : "pitched", i == 0 ? "to" : "from",
-                    data == pinned ? "pinned" : "pageable", gigabytes / t[i], gigabytes / t[i + 1],
-                    t[i + 1] / t[i]);
-      }
+                    bytes == pitch ? "dense" : "pitched", direction,
+                    data == pinned ? "pinned" : "pageable", gigabytes / t[0], gigabytes / t[1],
+                    t[1] / t[0]);
+      };
+      row("to", {[&] { devspan::copy(device, host); },
+                 [&] { plain(data, bytes, device.data(), pitch); }});
+      row("from", {[&] { devspan::copy(host, device); },
+                   [&] { plain(device.data(), pitch, data, bytes); }});
     }
   }
   check(cudaFreeHost(pinned));
