@@ -98,6 +98,27 @@ TEST_CASE_METHOD(gpu, "gpu: exported memory is not released under a consumer", "
   CHECK(run(false) == floats(8, 3));
 }
 
+TEST_CASE_METHOD(gpu, "gpu: work waits for a stream in another context", "[race]") {
+  CUcontext own = create_context();
+  const auto theirs = [&] {
+    const context_guard guard(own);
+    return view(floats(8, 0), create_stream());
+  };
+  const auto run = [&](stream_ref declared) {
+    const auto x = view(floats(8, 1), a);
+    const auto y = theirs();
+    axpy(0.0F, x, y);  // loads the kernel in that context
+    synchronize(y);
+    delay(a);
+    fill(x, 2.0F);
+    axpy(1.0F, x.on(declared), y);
+    fill(x, 3.0F);
+    return read(y);
+  };
+  CHECK(run(a) == floats(8, 2));
+  CHECK(run(stream_ref::unordered()) == floats(8, 1));
+}
+
 TEST_CASE_METHOD(gpu, "gpu: two contexts mix, whichever is current") {
   CUcontext own = create_context();
   const auto theirs = [&](bool has_stream) {

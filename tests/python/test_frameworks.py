@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from support import describe, require, resident_bytes, run_python
+from support import Interface, describe, require, resident_bytes, run_python
 
 cupy, torch, jax, numba = (require(name) for name in ("cupy", "torch", "jax", "numba.cuda"))
 
@@ -183,17 +183,21 @@ def test_a_view_is_on_its_frameworks_current_stream(m):
     assert describe(m, on_stream).stream == m.take_stream(numba_stream) > 2
 
 
-def test_cupy_input_and_torch_output_on_different_streams(m):
+@pytest.mark.parametrize(("hides_stream", "expected"), [(False, 6), (True, 2)])
+def test_cupy_input_and_torch_output_on_different_streams(m, hides_stream, expected):
+    """With x's stream hidden, the race that devspan prevents must show."""
     x, y = cupy.zeros(1000, "float32"), ones()
     x.fill(1)
     m.axpy(0, x, y)
     torch.cuda.synchronize()
     with cupy.cuda.Stream(non_blocking=True) as stream, torch.cuda.stream(torch.cuda.Stream()):
+        disguised = Interface(x.data.ptr, shape=x.shape, stream=describe(m, y).stream)
         m.delay(stream)
         x.fill(5)
-        m.axpy(1, x, y)
+        m.axpy(1, disguised if hides_stream else x, y)
         x.fill(7)
-        assert (y == 6).all()
+        assert (y == expected).all()
+        stream.synchronize()
 
 
 def test_a_kept_array_holds_cupys_stream(m):
