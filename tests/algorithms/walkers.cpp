@@ -32,11 +32,12 @@ struct cpu_team {
   [[nodiscard]] shared_address shared() const { return memory; }
 };
 
+/// Runs the blocks from `first` up to `end`.
 template <class Walker, class Function>
-void step_through(const Walker& walker, Function& function) {
+void step_through(const Walker& walker, Function& function, u32 first = 0, u32 end = UINT32_MAX) {
   REQUIRE(walker.shared_bytes() <= 48 * 1024);
   std::vector<blob<16>> shared(static_cast<std::size_t>(walker.shared_bytes() / 16));
-  for (u32 block = 0; block < walker.blocks(); ++block) {
+  for (u32 block = first; block < std::min(end, walker.blocks()); ++block) {
     walker.run(block, cpu_team{Walker::threads, reinterpret_cast<shared_address>(shared.data())},
                function);
   }
@@ -170,11 +171,9 @@ TEST_CASE("tiles go along the output first, unless the input's axis is much shor
         test::row_major_layout({rows, columns}).over(ys.data(), dtype_of<int>, on_host());
     const plan layout = make_plan({&y, &x});
     const walker_for<tile_walker, int, int> walker(tile_plan(layout, tuning::tile_bytes));
-    std::vector<blob<16>> shared(static_cast<std::size_t>(walker.shared_bytes() / 16));
     int least = INT32_MAX;
     auto note = [&](int index) { return least = std::min(least, index); };
-    walker.run(1, cpu_team{tuning::tile_threads, reinterpret_cast<shared_address>(shared.data())},
-               note);
+    step_through(walker, note, 1, 2);
     return dims<2>{least % rows, least / rows};
   };
   CHECK(second_corner(512, 1024) == dims<2>{0, 64});

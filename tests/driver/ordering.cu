@@ -39,22 +39,33 @@ struct gpu : test::device_side {
   }
 
   static void delay(cudaStream_t stream) { stall<<<1, 1, 0, stream>>>(400'000'000); }
+
+  /// On a new stream of that context, or on its legacy one.
+  device_span<float> view_in(CUcontext context, const floats& values, bool has_stream) {
+    const context_guard guard(context);
+    return view(values, has_stream ? stream_ref(create_stream()) : stream_ref());
+  }
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(gpu, "gpu: work waits for an input's stream", "[race]") {
-  const auto run = [&](stream_ref declared) {
+TEST_CASE_METHOD(gpu, "gpu: work waits for an input's stream, in any context", "[race]") {
+  const auto run = [&](CUcontext context, stream_ref declared) {
     const auto x = view(floats(8, 1), a);
-    const auto y = view(floats(8, 0), b);
+    const auto y = view_in(context, floats(8, 0), true);
+    axpy(0.0F, x, y);  // loads the kernel in that context
+    synchronize(y);
     delay(a);
     fill(x, 2.0F);
     axpy(1.0F, x.on(declared), y);
     fill(x, 3.0F);
     return read(y);
   };
-  CHECK(run(a) == floats(8, 2));
-  CHECK(run(stream_ref::unordered()) == floats(8, 1));
+  for (CUcontext context : {primary_context(), create_context()}) {
+    CAPTURE(context == primary_context());
+    CHECK(run(context, a) == floats(8, 2));
+    CHECK(run(context, stream_ref::unordered()) == floats(8, 1));
+  }
 }
 
 TEST_CASE_METHOD(gpu, "gpu: an input's stream waits for the work", "[race]") {
@@ -98,36 +109,11 @@ TEST_CASE_METHOD(gpu, "gpu: exported memory is not released under a consumer", "
   CHECK(run(false) == floats(8, 3));
 }
 
-TEST_CASE_METHOD(gpu, "gpu: work waits for a stream in another context", "[race]") {
-  CUcontext own = create_context();
-  const auto theirs = [&] {
-    const context_guard guard(own);
-    return view(floats(8, 0), create_stream());
-  };
-  const auto run = [&](stream_ref declared) {
-    const auto x = view(floats(8, 1), a);
-    const auto y = theirs();
-    axpy(0.0F, x, y);  // loads the kernel in that context
-    synchronize(y);
-    delay(a);
-    fill(x, 2.0F);
-    axpy(1.0F, x.on(declared), y);
-    fill(x, 3.0F);
-    return read(y);
-  };
-  CHECK(run(a) == floats(8, 2));
-  CHECK(run(stream_ref::unordered()) == floats(8, 1));
-}
-
 TEST_CASE_METHOD(gpu, "gpu: two contexts mix, whichever is current") {
   CUcontext own = create_context();
-  const auto theirs = [&](bool has_stream) {
-    const context_guard guard(own);
-    return view(floats(8, 1), has_stream ? stream_ref(create_stream()) : stream_ref());
-  };
   for (const bool has_stream : {false, true}) {
     for (CUcontext current : {primary_context(), own}) {
-      const auto x = theirs(has_stream);
+      const auto x = view_in(own, floats(8, 1), has_stream);
       const auto y = view(floats(8, 10), has_stream ? stream_ref(a) : stream_ref());
       const context_guard guard(current);
       delay(y.stream().is_default() || current == own ? cudaStreamLegacy : a);
