@@ -45,7 +45,7 @@ if(DEVSPAN_SANITIZE MATCHES "fuzzer-no-link")
 else()
   target_sources(fuzz_border PRIVATE fuzz/seeded.cpp)
 endif()
-add_test(NAME "fuzz: the border" COMMAND fuzz_border -seed=1 -runs=30000 -max_len=200)
+add_test(NAME "fuzz: the border" COMMAND fuzz_border -seed=1 -runs=100000 -max_len=200)
 set_tests_properties("fuzz: the border" PROPERTIES LABELS fuzz_border)
 
 foreach(mode find_package add_subdirectory FetchContent archive no_dlpack)
