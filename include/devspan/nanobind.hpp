@@ -12,7 +12,7 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-DEVSPAN_DETAIL_PER_MODULE inline void register_nanobind_errors() {
+inline void register_nanobind_errors() {
   static bool done = false;  // the GIL guards it
   if (std::exchange(done, true)) return;
   nanobind::register_exception_translator(

@@ -10,7 +10,7 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-DEVSPAN_DETAIL_PER_MODULE inline void register_pybind11_errors() {
+inline void register_pybind11_errors() {
   static bool done = false;  // the GIL guards it
   if (std::exchange(done, true)) return;
   pybind11::register_local_exception_translator(

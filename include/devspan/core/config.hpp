@@ -5,13 +5,40 @@
 #define DEVSPAN_VERSION_MINOR 1
 #define DEVSPAN_VERSION_PATCH 0
 
-// The inline namespace keeps two incompatible releases apart inside one process.
-#define DEVSPAN_DETAIL_BEGIN \
-  namespace devspan {        \
-  inline namespace v1 {
-#define DEVSPAN_DETAIL_END \
-  }                        \
+// The inline namespace, such as v1_2_3, keeps two releases apart inside one process.
+#define DEVSPAN_DETAIL_JOIN_VERSION(major, minor, patch) v##major##_##minor##_##patch
+#define DEVSPAN_DETAIL_NAME_VERSION(...) DEVSPAN_DETAIL_JOIN_VERSION(__VA_ARGS__)
+#define DEVSPAN_DETAIL_ABI \
+  DEVSPAN_DETAIL_NAME_VERSION(DEVSPAN_VERSION_MAJOR, DEVSPAN_VERSION_MINOR, DEVSPAN_VERSION_PATCH)
+
+// Each shared library has its own CUDA runtime, kernels and state, so the dynamic linker must never
+// give it another's copy of a function that reaches them.
+//
+// BEGIN ... END                 is private to each library, whatever its flags. This is the
+// default. BEGIN_SHARED ... END_SHARED   follows the library's flags. It is for the types that
+// users put in
+//                               their own interfaces, and for the pure arithmetic behind them.
+// LOCAL                         makes one member or constant of a shared region private.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define DEVSPAN_DETAIL_HIDE _Pragma("GCC visibility push(hidden)")
+#define DEVSPAN_DETAIL_UNHIDE _Pragma("GCC visibility pop")
+#define DEVSPAN_DETAIL_LOCAL __attribute__((visibility("hidden")))
+#else  // a DLL shares nothing unless it is asked to
+#define DEVSPAN_DETAIL_HIDE
+#define DEVSPAN_DETAIL_UNHIDE
+#define DEVSPAN_DETAIL_LOCAL
+#endif
+
+#define DEVSPAN_DETAIL_BEGIN_SHARED \
+  namespace devspan {               \
+  inline namespace DEVSPAN_DETAIL_ABI {
+#define DEVSPAN_DETAIL_END_SHARED \
+  }                               \
   }
+#define DEVSPAN_DETAIL_BEGIN  \
+  DEVSPAN_DETAIL_BEGIN_SHARED \
+  DEVSPAN_DETAIL_HIDE
+#define DEVSPAN_DETAIL_END DEVSPAN_DETAIL_UNHIDE DEVSPAN_DETAIL_END_SHARED
 
 /// Marks a function, such as a functor's call operator, as callable from host and device code.
 #ifdef __CUDACC__
@@ -23,18 +50,15 @@
 // COLD marks what runs only on failure or before large work, which is then compiled for size.
 // OUTLINED marks what is not worth a copy in each caller. Both cut the compile time of users'
 // files.
-// PER_MODULE keeps a function's statics apart between shared libraries.
 #ifdef __GNUC__
 #define DEVSPAN_DETAIL_COLD __attribute__((cold, noinline))
 #define DEVSPAN_DETAIL_OUTLINED __attribute__((noinline))
-#define DEVSPAN_DETAIL_PER_MODULE __attribute__((visibility("hidden")))
 #else
 #define DEVSPAN_DETAIL_COLD
 #define DEVSPAN_DETAIL_OUTLINED
-#define DEVSPAN_DETAIL_PER_MODULE
 #endif
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The type of every size, index and stride: `std::int64_t`, spelled so that NVRTC needs no header.
 #ifdef __LP64__
@@ -61,4 +85,4 @@ inline constexpr index_t index_max = static_cast<index_t>(~uintptr{0} >> 1);
 
 }  // namespace detail
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

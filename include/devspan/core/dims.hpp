@@ -9,7 +9,7 @@
 #include <string>
 #endif
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Exactly `N` integers. A braced list converts only if it has `N` of them, of any integer types.
 template <int N>
@@ -153,4 +153,4 @@ byte_strides(Values...) -> byte_strides<detail::count_of<Values...>>;
 
 #endif
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -16,7 +16,7 @@ struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 // NOLINTEND(bugprone-reserved-identifier)
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The kind of an element type. The values are DLPack's type codes.
 enum class dtype_kind : std::uint8_t {
@@ -80,7 +80,7 @@ struct dtype_traits {
 
 /// The `dtype` of `T`, ignoring const.
 template <class T>
-inline constexpr dtype dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
+DEVSPAN_DETAIL_LOCAL inline constexpr dtype dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
 
 namespace detail {
 
@@ -157,4 +157,4 @@ inline const char* cpp_spelling(dtype type) noexcept {
 }
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

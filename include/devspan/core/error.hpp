@@ -10,7 +10,7 @@
 
 #include "devspan/core/config.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Why a call was refused.
 enum class errc : std::uint8_t {
@@ -129,4 +129,4 @@ template <class To, class From>
   return result;
 }
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

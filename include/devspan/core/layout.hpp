@@ -3,7 +3,7 @@
 
 #include "devspan/core/dims.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 /// A product that may wrap. Empty views and axes of extent 1 may carry any strides at all, so
@@ -109,4 +109,4 @@ DEVSPAN_HOST_DEVICE constexpr bool reshaped_strides(dims_ref shape, dims_ref str
 }
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -9,7 +9,7 @@
 
 #include "devspan/core/layout.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 /// The bytes that a non-empty view covers. Their range fits both an `index_t` and the address
@@ -182,4 +182,4 @@ inline overlap find_self_overlap(dims_ref shape, dims_ref strides) noexcept {
 }
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

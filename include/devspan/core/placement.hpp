@@ -9,7 +9,7 @@
 
 struct CUctx_st;  // what CUcontext points to
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 enum class memory_kind : unsigned char {
   device,    ///< GPU memory, which the host cannot read
@@ -97,4 +97,4 @@ DEVSPAN_DETAIL_COLD inline void append(std::string& text, const placement& where
 #endif
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -5,7 +5,7 @@
 
 struct CUstream_st;  // what cudaStream_t and CUstream point to
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// A `cudaStream_t` or `CUstream`, owned by someone else. It converts to and from both.
 class stream_ref {
@@ -92,4 +92,4 @@ class stream_ref {
   detail::uintptr handle_ = legacy_handle;
 };
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

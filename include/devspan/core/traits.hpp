@@ -9,7 +9,7 @@ struct double2;
 struct __half2;         // NOLINT(bugprone-reserved-identifier): CUDA's name
 struct __nv_bfloat162;  // NOLINT(bugprone-reserved-identifier): CUDA's name
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 template <class...>
@@ -103,4 +103,4 @@ template <class T>
 inline constexpr bool is_complex = !is_same<part_of<T>, void>;
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -13,7 +13,7 @@
 
 #include "devspan/core/config.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Calls a managed tensor's deleter, if it has one.
 struct dlpack_deleter {
@@ -27,4 +27,4 @@ struct dlpack_deleter {
 template <class Managed>
 using dlpack_ptr = std::unique_ptr<Managed, dlpack_deleter>;
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -7,7 +7,7 @@
 
 #include "devspan/core/traits.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// An address that nobody has checked yet: a pointer or a 64-bit integer such as a `CUdeviceptr`.
 class device_address {
@@ -59,4 +59,4 @@ std::uintptr_t address_for(Address address) noexcept {
 }
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

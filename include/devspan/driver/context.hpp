@@ -14,31 +14,37 @@ inline CUcontext current_context() {
 }
 
 }  // namespace detail
+DEVSPAN_DETAIL_END
+
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Makes a context current until the guard ends, by push and pop, so that the thread's stack ends
 /// as it began. `cudaSetDevice` would instead evict a context such as PyCUDA's.
 class context_guard {
  public:
   /// A null context changes nothing.
-  DEVSPAN_DETAIL_OUTLINED explicit context_guard(CUcontext context) {
+  DEVSPAN_DETAIL_LOCAL DEVSPAN_DETAIL_OUTLINED explicit context_guard(CUcontext context) {
     if (context == nullptr || context == detail::current_context()) return;
     const detail::driver_table& driver = detail::driver();
     check(driver.context_push(context), "cuCtxPushCurrent");
-    pushed_ = &driver;
+    pop_ = driver.context_pop;
   }
 
-  ~context_guard() {
+  DEVSPAN_DETAIL_LOCAL ~context_guard() {
     CUcontext popped = nullptr;
-    if (pushed_ != nullptr) pushed_->context_pop(&popped);
+    if (pop_ != nullptr) pop_(&popped);
   }
 
   context_guard(const context_guard&) = delete;
   context_guard& operator=(const context_guard&) = delete;
 
  private:
-  const detail::driver_table* pushed_ = nullptr;
+  CUresult(CUDAAPI* pop_)(CUcontext*) = nullptr;  ///< null if nothing was pushed
 };
 
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// A null context stands for the current one.

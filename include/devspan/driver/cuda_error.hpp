@@ -8,7 +8,7 @@
 #include "devspan/core/error.hpp"
 #include "devspan/driver/table.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// A failure of CUDA itself. Its `code()` is `errc::cuda`.
 class cuda_error : public error {
@@ -23,6 +23,9 @@ class cuda_error : public error {
   int status_;
 };
 
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_cuda(int status, const char* action,

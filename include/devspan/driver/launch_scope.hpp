@@ -42,6 +42,15 @@ participant device_participant(const Operand& operand) {
 }
 
 }  // namespace detail
+DEVSPAN_DETAIL_END
+
+// Users may keep a scope in a class of their own, so the type is shared, though its members are
+// not.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wattributes"
+#endif
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Brackets work on some views or arrays, of which the first counts as the output.
 ///
@@ -53,22 +62,28 @@ class launch_scope {
   /// The work goes on a view's stream that is being captured, else on the first view's.
   template <class... Views,
             detail::when<sizeof...(Views) != 0 && (detail::is_operand<Views> && ...)> = 0>
-  explicit launch_scope(const Views&... views)
+  DEVSPAN_DETAIL_LOCAL explicit launch_scope(const Views&... views)
       : launch_scope(detail::access{}, std::nullopt, views...) {}
 
   /// The work goes on `stream`.
   template <class... Views, detail::when<(detail::is_operand<Views> && ...)> = 0>
-  explicit launch_scope(stream_ref stream, const Views&... views)
+  DEVSPAN_DETAIL_LOCAL explicit launch_scope(stream_ref stream, const Views&... views)
       : launch_scope(detail::access{}, stream, views...) {}
 
+  DEVSPAN_DETAIL_LOCAL ~launch_scope() = default;
+
   /// The stream to launch on. It converts to `cudaStream_t` and `CUstream`.
-  [[nodiscard]] stream_ref stream() const noexcept { return scope_.work().stream; }
-  [[nodiscard]] CUcontext context() const noexcept { return scope_.work().context; }
+  [[nodiscard]] DEVSPAN_DETAIL_LOCAL stream_ref stream() const noexcept {
+    return scope_.work().stream;
+  }
+  [[nodiscard]] DEVSPAN_DETAIL_LOCAL CUcontext context() const noexcept {
+    return scope_.work().context;
+  }
 
   /// Orders the views' streams after the work and restores the thread's context. Throws
   /// `cuda_error` if a runtime launch or call failed since the scope began. If it is not called,
   /// the destructor orders and restores, and reports nothing.
-  void finish() {
+  DEVSPAN_DETAIL_LOCAL void finish() {
     const cudaError_t status = cudaPeekAtLastError();
     const bool is_ours = status != earlier_error_;
     if (is_ours) {
@@ -81,7 +96,8 @@ class launch_scope {
 
  private:
   template <class... Views>
-  launch_scope(detail::access /*tag*/, detail::optional_stream stream, const Views&... views)
+  DEVSPAN_DETAIL_LOCAL launch_scope(detail::access /*tag*/, detail::optional_stream stream,
+                                    const Views&... views)
       : scope_({detail::device_participant(views)...}, stream) {
     static_assert(sizeof...(Views) <= detail::queue_set::capacity,
                   "devspan: a launch_scope takes at most 32 views; give one for each stream");
@@ -90,6 +106,13 @@ class launch_scope {
   detail::work_scope scope_;
   cudaError_t earlier_error_ = cudaPeekAtLastError();  // someone else's, to be left for them
 };
+
+DEVSPAN_DETAIL_END_SHARED
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
+
+DEVSPAN_DETAIL_BEGIN
 
 /// Blocks until the work on the stream of a view or array is done; for an unordered one, until all
 /// the work in its context is. Throws `unsupported` if the stream is being captured.

@@ -8,7 +8,7 @@
 #include "devspan/driver/cuda_error.hpp"
 #include "devspan/views/requirements.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// What the driver knows about an address.
 struct pointer_info {
@@ -23,6 +23,9 @@ struct pointer_info {
   [[nodiscard]] constexpr bool known() const noexcept { return kind != memory_kind::pageable; }
 };
 
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// Needs no context, and is legal during a capture.

@@ -12,7 +12,7 @@
 #include "devspan/memory/allocation.hpp"
 #include "devspan/memory/foreign_resource.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 template <class View>
@@ -69,7 +69,7 @@ class array_base {
 };
 
 template <class Owner, class Pointer>
-shared_resource keep_alive(const placement& where, Owner owner, Pointer data) {
+DEVSPAN_DETAIL_LOCAL shared_resource keep_alive(const placement& where, Owner owner, Pointer data) {
   if constexpr (is_array<Owner>) {
     // Another array on the same stream already waits for everything that this one would.
     if (owner.stream() == where.stream && owner.context() == where.context) return owner_of(owner);
@@ -95,7 +95,7 @@ class device_array : public detail::array_base<strided_view<T, N>> {
   /// Keeps `owner` for as long as the array needs its memory. The owner is any object, or a
   /// callback that takes nothing or the view's `data()` and is called exactly once.
   template <class Owner>
-  device_array(const strided_view<T, N>& view, Owner owner)
+  DEVSPAN_DETAIL_LOCAL device_array(const strided_view<T, N>& view, Owner owner)
       : base(detail::access{}, view,
              detail::keep_alive(detail::access::where(view), std::move(owner), view.data())) {}
 
@@ -106,8 +106,8 @@ class device_array : public detail::array_base<strided_view<T, N>> {
 
   /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
   /// device, which for a default stream is the current one.
-  [[nodiscard]] static device_array allocate(const dims<N>& shape, stream_ref stream = {},
-                                             int device = detail::unknown_device) {
+  [[nodiscard]] DEVSPAN_DETAIL_LOCAL static device_array allocate(
+      const dims<N>& shape, stream_ref stream = {}, int device = detail::unknown_device) {
     detail::require_count(shape, sizeof(T));
     auto [view, owner] =
         detail::allocate(dtype_of<T>, shape, detail::placement_for(stream, device));
@@ -130,7 +130,7 @@ class any_array : public detail::array_base<any_view> {
 
   /// As for `device_array`; a callback takes nothing or a `void*`.
   template <class Owner>
-  any_array(const any_view& view, Owner owner)
+  DEVSPAN_DETAIL_LOCAL any_array(const any_view& view, Owner owner)
       : array_base(detail::access{}, view,
                    detail::keep_alive(detail::access::where(view), std::move(owner),
                                       reinterpret_cast<void*>(view.address()))) {}
@@ -151,4 +151,4 @@ class any_array : public detail::array_base<any_view> {
   }
 };
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -5,7 +5,7 @@
 #include "devspan/driver/queue.hpp"
 #include "devspan/views/describe.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The type of `unchecked`.
 struct unchecked_t {
@@ -20,6 +20,9 @@ struct unchecked_t {
   int device;
 };
 
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
 /// As the first argument of `make_*`, `from_dlpack` or `adopt_dlpack`: skips the checks that ask
 /// the driver, and so needs none. Every other check is still made.
 inline constexpr unchecked_t unchecked{};

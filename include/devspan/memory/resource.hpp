@@ -8,7 +8,7 @@
 
 #include "devspan/driver/queue.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 /// Its destructor gives the memory back. It is destroyed only through `retire`.
@@ -149,4 +149,4 @@ class shared_resource {
 };
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -11,7 +11,7 @@
 #include "devspan/core/overlap.hpp"
 #include "devspan/views/typed_views.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Host code only. `as<View>()` turns it into something that a kernel can take.
 class any_view : public detail::placed {
@@ -149,8 +149,8 @@ struct demands {
 };
 
 template <class View, class T = typename View::element_type>
-inline constexpr demands demands_of{view_traits<View>::kind, dtype_of<T>, alignof(T), View::rank(),
-                                    !std::is_const_v<T>};
+DEVSPAN_DETAIL_LOCAL inline constexpr demands demands_of{
+    view_traits<View>::kind, dtype_of<T>, alignof(T), View::rank(), !std::is_const_v<T>};
 
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view,
                                                         const demands& wanted) {
@@ -230,4 +230,4 @@ View any_view::as() const {
   return detail::assume<View>(*this);
 }
 
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

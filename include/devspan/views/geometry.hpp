@@ -3,7 +3,7 @@
 
 #include "devspan/views/requirements.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 /// Replaces the one -1 that `shape` may have, and checks that it then holds `count` elements.
@@ -149,4 +149,4 @@ struct geometry {
 };
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

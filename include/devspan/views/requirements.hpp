@@ -5,7 +5,7 @@
 #include "devspan/core/placement.hpp"
 #include "devspan/core/require.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 DEVSPAN_HOST_DEVICE constexpr void require_axis(int axis, int rank) {
@@ -62,4 +62,4 @@ DEVSPAN_HOST_DEVICE inline index_t require_count(dims_ref shape, index_t element
 }
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

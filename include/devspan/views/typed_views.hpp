@@ -4,7 +4,7 @@
 
 #include "devspan/views/view_base.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Dense GPU memory with one axis, and the members of `std::span`.
 template <class T>
@@ -91,4 +91,4 @@ template <class T, int N>
 struct view_traits<host_view<T, N>> : typed_view_traits<flavor::host> {};
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

@@ -6,7 +6,7 @@
 #include "devspan/core/require.hpp"
 #include "devspan/views/geometry.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 template <class T>
 class device_span;
@@ -124,7 +124,7 @@ class view_base : public placed {
   /// One element. On the host, throws `wrong_memory` if the host cannot read it. The indices are
   /// checked only where `DEVSPAN_BOUNDS_CHECK` is defined.
   template <class... Indices>
-  DEVSPAN_HOST_DEVICE T& operator()(Indices... indices) const {
+  DEVSPAN_DETAIL_LOCAL DEVSPAN_HOST_DEVICE T& operator()(Indices... indices) const {
     static_assert(sizeof...(Indices) == N, "devspan: give one index for each axis");
     const dims<N> index{indices...};
 #ifndef __CUDA_ARCH__
@@ -143,7 +143,9 @@ class view_base : public placed {
     }
     return data_[offset];
   }
-  DEVSPAN_HOST_DEVICE T& operator[](index_t index) const { return (*this)(index); }
+  DEVSPAN_DETAIL_LOCAL DEVSPAN_HOST_DEVICE T& operator[](index_t index) const {
+    return (*this)(index);
+  }
 
   /// The same view, bound to another stream. Orders nothing.
   [[nodiscard]] DEVSPAN_HOST_DEVICE rebind<T> on(stream_ref stream) const noexcept {
@@ -267,4 +269,4 @@ class view_base : public placed {
 };
 
 }  // namespace detail
-DEVSPAN_DETAIL_END
+DEVSPAN_DETAIL_END_SHARED

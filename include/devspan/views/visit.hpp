@@ -7,7 +7,7 @@
 
 #include "devspan/views/any_view.hpp"
 
-DEVSPAN_DETAIL_BEGIN
+DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Carries a type into a generic lambda: `using T = typename decltype(tag)::type;`.
 template <class T>
@@ -15,6 +15,9 @@ struct type_tag {
   using type = T;
 };
 
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 inline void require_dtype_among(const any_view& view, std::initializer_list<dtype> accepted) {
