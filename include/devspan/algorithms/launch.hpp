@@ -25,15 +25,9 @@ struct block_team {
   }
 };
 
-/// Every kernel starts with this, since `launch_kernel` may let it start before the last has ended.
-__device__ __forceinline__ void await_predecessor() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" : : : "memory");
-#endif
-}
-
 template <class Walker, class Function>
-__global__ void __launch_bounds__(Walker::threads) walk(const Walker walker, Function function) {
+DEVSPAN_DETAIL_KERNEL(Walker::threads)
+walk(const Walker walker, Function function) {
   await_predecessor();
   if constexpr (std::is_base_of_v<has_scalars, Function>) function.fetch_scalars();
   // Called from device code proper, a host-only function is an error and not a silent no-op.

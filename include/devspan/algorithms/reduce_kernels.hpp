@@ -72,8 +72,8 @@ __device__ __forceinline__ Reducer merge_block(Reducer mine) {
 /// Adds to the first `started` partial results, and starts the others. With none to write, there is
 /// one block, which writes the result itself.
 template <class Walker, class Reducer, class Result>
-__global__ void __launch_bounds__(Walker::threads)
-    reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* result) {
+DEVSPAN_DETAIL_KERNEL(Walker::threads)
+reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* result) {
   await_predecessor();
   Reducer mine{};
   for (u32 block = blockIdx.x; block < walker.blocks(); block += gridDim.x) {
@@ -90,8 +90,8 @@ __global__ void __launch_bounds__(Walker::threads)
 }
 
 template <class Reducer, class Result>
-__global__ void __launch_bounds__(tuning::merge_threads)
-    merge_partials(Reducer* partials, u32 count, Result* result) {
+DEVSPAN_DETAIL_KERNEL(tuning::merge_threads)
+merge_partials(Reducer* partials, u32 count, Result* result) {
   await_predecessor();
   Reducer mine{};
   for (u32 i = threadIdx.x; i < count; i += tuning::merge_threads) mine.merge(partials[i]);

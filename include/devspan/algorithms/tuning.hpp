@@ -58,8 +58,9 @@ inline constexpr int reduce_threads = 256;
 inline constexpr int reduce_thread_bytes = 64;
 /// A transposed dot reaches 90% with 1024, 94% with 2048, and 97% with 8192 or 32768.
 inline constexpr int reduce_blocks = 8192;
-/// 256 is 0.6% slower on 1 GiB.
-inline constexpr int merge_threads = 1024;
+/// 256 is 0.6% slower than 1024 on 1 GiB, and 1024 leaves no room for `DEVSPAN_DETAIL_KERNEL`'s
+/// mark.
+inline constexpr int merge_threads = 512;
 /// Two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15 in 11.0.
 inline constexpr index_t one_block_max_elements = 16384;
 
