@@ -9,16 +9,7 @@
 #include <atomic>
 #include <cstddef>
 
-#include "devspan/core/config.hpp"
-
-#ifdef _WIN32
-#ifndef NOMINMAX
-#define NOMINMAX
-#endif
-#include <windows.h>
-#else
-#include <dlfcn.h>
-#endif
+#include "devspan/driver/system.hpp"
 
 // X(member, the driver's name, parameters...), with the signatures of CUDA 12.0.
 #define DEVSPAN_DETAIL_DRIVER_CALLS(X)                                                            \
@@ -73,15 +64,7 @@ inline std::atomic<const driver_table*> driver_override{nullptr};
 /// The installed driver's functions, or null if there is no driver for CUDA 12.0 or later.
 DEVSPAN_DETAIL_COLD inline const driver_table* load_driver() noexcept {
   using lookup = CUresult(CUDAAPI*)(const char*, void**, int, cuuint64_t, void*);
-#ifdef _WIN32
-  const HMODULE library = LoadLibraryExA("nvcuda.dll", nullptr, LOAD_LIBRARY_SEARCH_SYSTEM32);
-  if (library == nullptr) return nullptr;
-  const auto find = reinterpret_cast<lookup>(GetProcAddress(library, "cuGetProcAddress_v2"));
-#else
-  void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (library == nullptr) return nullptr;
-  const auto find = reinterpret_cast<lookup>(dlsym(library, "cuGetProcAddress_v2"));
-#endif
+  const auto find = reinterpret_cast<lookup>(find_driver_symbol("cuGetProcAddress_v2"));
   if (find == nullptr) return nullptr;
 
   // Ask at a fixed version: later ones change the signatures of cuStreamGetCtx and others.
