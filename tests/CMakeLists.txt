@@ -72,4 +72,5 @@ endif()
 
 if(DEVSPAN_BUILD_PYTHON)
   add_subdirectory(python)
+  add_subdirectory(frameworks)
 endif()

@@ -151,3 +151,5 @@ DEVSPAN_DETAIL_PYTHON_TYPES(DEVSPAN_DETAIL_CASTER)
 
 }  // namespace detail
 NAMESPACE_END(NB_NAMESPACE)
+
+#include "devspan/python/def_nanobind.hpp"

@@ -79,3 +79,5 @@ DEVSPAN_DETAIL_PYTHON_TYPES(DEVSPAN_DETAIL_CASTER)
 
 }  // namespace detail
 }  // namespace PYBIND11_NAMESPACE
+
+#include "devspan/python/def_pybind11.hpp"

@@ -1,0 +1,152 @@
+// The part of XLA's binary interface for custom calls that a handler touches.
+//
+// It is described here so that a module serves JAX without having been built against it. XLA only
+// adds to the ends of these structs within a major version. xla.hpp checks each offset against
+// jaxlib's own header.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "devspan/core/dtype.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::ffi {
+
+/// The newest version that this description was checked against.
+inline constexpr int major_version = 0;
+inline constexpr int minor_version = 5;
+
+inline constexpr int metadata_request = 1;      ///< an extension's type
+inline constexpr int execute_stage = 3;         ///< a frame's stage
+inline constexpr int scalar_attribute = 3;      ///< an attribute's type
+inline constexpr int string_attribute = 4;      ///< likewise
+inline constexpr int invalid_argument = 3;      ///< an error's code
+inline constexpr int internal_error = 13;       ///< likewise
+inline constexpr std::uint32_t capturable = 1;  ///< a handler's trait
+
+/// What every struct that may grow begins with.
+struct preamble {
+  std::size_t size_bytes;
+  void* extension;
+};
+
+struct version {
+  preamble head;
+  int major_number;
+  int minor_number;
+};
+
+struct metadata {
+  std::size_t size_bytes;
+  version built_for;
+  std::uint32_t traits;
+};
+
+struct extension {
+  std::size_t size_bytes;
+  int type;
+  extension* next;
+  metadata* answer;  ///< only in a `metadata_request`
+};
+
+struct buffer {
+  preamble head;
+  int type;
+  void* data;
+  std::int64_t rank;
+  const std::int64_t* shape;
+};
+
+struct buffer_list {
+  preamble head;
+  std::int64_t size;
+  const int* types;
+  const buffer* const* items;
+};
+
+struct text {
+  const char* letters;
+  std::size_t size;
+};
+
+struct scalar {
+  int type;
+  const void* value;
+};
+
+struct attribute_list {
+  preamble head;
+  std::int64_t size;
+  const int* types;
+  const text* const* names;
+  const void* const* values;
+};
+
+struct new_error {
+  preamble head;
+  const char* message;
+  int code;
+};
+
+struct old_error {
+  preamble head;
+  void* error;
+};
+
+struct stream_query {
+  preamble head;
+  void* context;
+  void* stream;
+};
+
+/// XLA's functions. Those that return a pointer return an error, or null.
+struct services {
+  preamble head;
+  version running;
+  const void* internals;
+  void* (*create_error)(new_error*);
+  void (*describe_error)();
+  void (*destroy_error)(old_error*);
+  void (*register_handler)();
+  void* (*get_stream)(stream_query*);
+};
+
+struct frame {
+  preamble head;
+  const services* api;
+  void* context;
+  int stage;
+  buffer_list operands;
+  buffer_list results;
+  attribute_list attributes;
+};
+
+/// The element type with XLA's number `type`. Throws `unsupported` if devspan has none.
+inline dtype dtype_from(int type) {
+  switch (type) {
+    case 1: return dtype_of<bool>;
+    case 2: return dtype_of<std::int8_t>;
+    case 3: return dtype_of<std::int16_t>;
+    case 4: return dtype_of<std::int32_t>;
+    case 5: return dtype_of<std::int64_t>;
+    case 6: return dtype_of<std::uint8_t>;
+    case 7: return dtype_of<std::uint16_t>;
+    case 8: return dtype_of<std::uint32_t>;
+    case 9: return dtype_of<std::uint64_t>;
+    case 10: return {dtype_kind::floating, 16};
+    case 11: return dtype_of<float>;
+    case 12: return dtype_of<double>;
+    case 15: return {dtype_kind::complex, 64};
+    case 16: return {dtype_kind::bfloat, 16};
+    case 18: return {dtype_kind::complex, 128};
+    case 19: return {dtype_kind::float8_e5m2, 8};
+    case 20: return {dtype_kind::float8_e4m3, 8};
+    default:
+      fail(errc::unsupported, "expected an element type that devspan knows, got XLA's type ", type,
+           "; convert the array, or pass its bytes as uint8");
+  }
+}
+
+}  // namespace detail::ffi
+DEVSPAN_DETAIL_END

@@ -1,0 +1,8 @@
+#include <pybind11/stl.h>
+
+#include "devspan/pybind11.hpp"
+
+// After the binder's header.
+#include "functions.hpp"
+
+PYBIND11_MODULE(def_pybind11, m) { test::bind(m); }
