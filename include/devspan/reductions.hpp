@@ -81,12 +81,12 @@ auto reduce(optional_stream stream, const Inputs&... inputs) {
     if (!layout) return result;
     work_scope scope({participant(view_of(inputs))...}, stream, devices::one,
                      "a reduction that returns its value");
-    const scratch<value> stored(scope.work(), 1);
-    reduce_on_device<Reducer, value_of<Inputs>...>(&*layout, scope.work(), stored.data());
-    check(
-        driver().copy(reinterpret_cast<uintptr>(&result), reinterpret_cast<uintptr>(stored.data()),
-                      sizeof result, scope.work().stream),
-        "copying a reduction's result");
+    scratch_space scratch(scope.work());
+    value* const stored = scratch.take<value>(1);
+    reduce_on_device<Reducer, value_of<Inputs>...>(&*layout, scope.work(), stored);
+    check(driver().copy(reinterpret_cast<uintptr>(&result), reinterpret_cast<uintptr>(stored),
+                        sizeof result, scope.work().stream),
+          "copying a reduction's result");
     wait_on_host(scope.work());
     return result;
   }

@@ -140,6 +140,7 @@ TEST_CASE_METHOD(streams, "a failure at any driver call leaves nothing behind") 
       ++reported;
     }
     failed = stop_failing();
+    release_unused_memory();
     REQUIRE(context_stack() == stack);
     REQUIRE(live_events() == 0);
     REQUIRE(allocated_bytes() == 0);

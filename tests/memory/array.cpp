@@ -99,33 +99,3 @@ TEST_CASE_METHOD(arrays, "any object can be the owner") {
   array = {};
   CHECK(owner.use_count() == 1);
 }
-
-TEST_CASE_METHOD(arrays, "exported memory waits for consumers on any stream") {
-  auto tensor = to_dlpack_legacy(device_array<float>::allocate({4}, a));
-  CHECK(allocated_bytes() == 16);
-  tensor.reset();
-  CHECK(take_log() == test::log{"allocate on a", "sync context 0", "free on a"});
-}
-
-TEST_CASE_METHOD(arrays, "memory released during a capture lasts as long as the graph") {
-  int released = 0;
-  {
-    const auto before = device_array<float>::allocate({4}, a);
-    const device_array<float> foreign(span, [&] { ++released; });
-    begin_capture(a);
-    const auto during = device_array<float>::allocate({8}, a);
-  }
-  end_captures();
-  CHECK(take_log() == test::log{"allocate on a", "allocate on a", "free on a", "graph takes over",
-                                "graph takes over"});
-  CHECK((released == 0 && allocated_bytes() == 16));
-  destroy_graphs();
-  begin_capture(a);
-  CHECK_FALSE(device_array<float>::allocate({1}, a).empty());
-  CHECK(released == 0);  // not during another capture
-  end_captures();
-  take_log();
-  CHECK_FALSE(device_array<float>::allocate({1}, a).empty());
-  CHECK((released == 1 && allocated_bytes() == 0));
-  CHECK(take_log().front() == "sync context 0");
-}

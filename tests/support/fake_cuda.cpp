@@ -9,21 +9,28 @@
 #include <mutex>
 #include <utility>
 
-#include "devspan/driver/table.hpp"
+#include "devspan/memory/reclaim.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the structs behind the driver's handles
 struct CUctx_st {
   int number;
   int device;
+  unsigned long long id;  // 0 while it is stopped
 };
 struct CUstream_st {
   std::string name;
   CUcontext context;
-  int capture;
+  int capture = 0;
+  bool is_blocking = false;
+  bool is_green = false;
+  bool is_busy = false;
+  bool is_destroyed = false;
 };
 struct CUevent_st {
   CUcontext context;
+  unsigned long long context_id;
   std::string recorded_on;
+  int pending_in = -1;  // the round of work that must finish
 };
 struct CUuserObject_st {
   void* data;
@@ -42,14 +49,23 @@ struct block {
   CUcontext context;
   int device;
   bool counted;  // allocated by the library
+  bool is_virtual = false;
+  bool is_first_part = true;  // of its host allocation
 };
 
+unsigned long long last_context_id = 0;
+
 struct world {
-  std::deque<CUctx_st> contexts{{0, 0}, {1, 1}};
+  std::deque<CUctx_st> contexts{{0, 0, ++last_context_id}, {1, 1, ++last_context_id}};
   std::deque<CUstream_st> streams;
   std::deque<CUuserObject_st> user_objects;
   std::map<CUdeviceptr, block> memory;
+  fake_cuda::features machine;
+  devspan::detail::driver_table table;
   log entries;
+  int round = 0;
+  int capture_base = 0;  // keeps the numbers of captures unique
+  bool is_capture_ruined = false;
   int calls = 0;
   int failing_call = -1;
   int events = 0;
@@ -65,11 +81,47 @@ thread_local std::vector<CUcontext> stack;
 
 CUcontext current() { return stack.empty() ? nullptr : stack.back(); }
 bool is_default(CUstream stream) { return reinterpret_cast<std::uintptr_t>(stream) <= 2; }
-CUcontext context_of(CUstream stream) { return is_default(stream) ? current() : stream->context; }
-bool is_captured(CUstream stream) { return !is_default(stream) && stream->capture != 0; }
+CUstream alive(CUstream stream) {
+  if (stream->is_destroyed) std::abort();
+  return stream;
+}
+CUevent alive(CUevent event) {
+  if (event->context_id != event->context->id) std::abort();
+  return event;
+}
+CUcontext context_of(CUstream stream) {
+  return is_default(stream) ? current() : alive(stream)->context;
+}
+bool is_captured(CUstream stream) { return !is_default(stream) && alive(stream)->capture != 0; }
+
+template <class Test>
+bool any_stream_in(CUcontext context, const Test& test) {
+  return std::any_of(state->streams.begin(), state->streams.end(), [&](const CUstream_st& each) {
+    return each.context == context && test(each);
+  });
+}
+
+/// For a call that concerns a whole context.
+void ruin_captures_in(CUcontext context) {
+  if (any_stream_in(context, [](const CUstream_st& each) { return each.capture != 0; })) {
+    state->is_capture_ruined = true;
+  }
+}
+
+bool is_barred(CUstream stream) {
+  return stream == CU_STREAM_LEGACY && any_stream_in(current(), [](const CUstream_st& each) {
+           return each.capture != 0 && each.is_blocking;
+         });
+}
+
+void finish_all() {
+  ++state->round;
+  for (CUstream_st& stream : state->streams) stream.is_busy = false;
+}
 
 std::string name_of(CUstream stream) {
-  if (!is_default(stream)) return stream->name;
+  if (!is_default(stream)) return alive(stream)->name;
+  if (is_barred(stream)) state->is_capture_ruined = true;
   return (stream == CU_STREAM_LEGACY ? "legacy@" : "per-thread@") +
          std::to_string(current()->number);
 }
@@ -87,8 +139,8 @@ CUresult remove_block(CUdeviceptr address) {
   const auto found = state->memory.find(address);
   if (found == state->memory.end()) return CUDA_ERROR_INVALID_VALUE;
   if (found->second.counted) state->allocated -= found->second.size;
+  if (found->second.is_first_part) std::free(reinterpret_cast<void*>(address));
   state->memory.erase(found);
-  std::free(reinterpret_cast<void*>(address));
   return CUDA_SUCCESS;
 }
 
@@ -112,6 +164,7 @@ template <class Body>
 CUresult queue(const Body& body) {
   return call([&] {
     if (current() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    if (current()->id == 0) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
     state->entries.push_back(body());
     return CUDA_SUCCESS;
   });
@@ -133,6 +186,11 @@ void answer(CUpointer_attribute question, void* result, CUdeviceptr address) {
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return put(reserved ? found->second.size : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return put(mapped && current() != nullptr ? address : 0);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: {
+      const bool is_pooled =
+          mapped && found->second.context == nullptr && !found->second.is_virtual;
+      return put(is_pooled ? static_cast<void*>(state.get()) : nullptr);
+    }
     default: std::abort();
   }
 }
@@ -142,12 +200,29 @@ void copy_bytes(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
 }
 
 void add_context_calls(devspan::detail::driver_table& table) {
+  table.device_attribute = [](int* value, CUdevice_attribute question, CUdevice) {
+    if (question != CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) std::abort();
+    return succeed([&] { *value = state->machine.has_pageable_access ? 1 : 0; });
+  };
   table.primary_state = [](CUdevice device, unsigned*, int* active) {
     *active = 1;
     return call([&] { return device < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE; });
   };
   table.primary_retain = [](CUcontext* context, CUdevice device) {
-    return succeed([&] { *context = &state->contexts.at(static_cast<std::size_t>(device)); });
+    return succeed([&] {
+      *context = &state->contexts.at(static_cast<std::size_t>(device));
+      if ((*context)->id == 0) (*context)->id = ++last_context_id;
+    });
+  };
+  table.context_id = [](CUcontext context, unsigned long long* id) {
+    return call([&] {
+      if (context->id == 0) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+      *id = context->id;
+      return CUDA_SUCCESS;
+    });
+  };
+  table.context_from_green = [](CUcontext* context, void* green) {
+    return succeed([&] { *context = static_cast<CUcontext>(green); });
   };
   table.primary_release = [](CUdevice) { return CUDA_SUCCESS; };
   table.context_current = [](CUcontext* context) { return succeed([&] { *context = current(); }); };
@@ -160,44 +235,84 @@ void add_context_calls(devspan::detail::driver_table& table) {
     return CUDA_SUCCESS;
   };
   table.context_synchronize = [] {
-    return queue([] { return "sync context " + std::to_string(current()->number); });
+    return queue([] {
+      ruin_captures_in(current());
+      finish_all();
+      return "sync context " + std::to_string(current()->number);
+    });
   };
+}
+
+CUresult record_context(CUcontext context, CUevent event) {
+  return succeed([&] {
+    ruin_captures_in(context);
+    const bool is_busy =
+        any_stream_in(context, [](const CUstream_st& each) { return each.is_busy; });
+    alive(event)->recorded_on = "context " + std::to_string(context->number);
+    event->pending_in = is_busy ? state->round : -1;
+  });
 }
 
 void add_stream_calls(devspan::detail::driver_table& table) {
   table.stream_context = [](CUstream stream, CUcontext* context) {
+    if (!is_default(stream) && stream->is_green) return CUDA_ERROR_NOT_SUPPORTED;
     return succeed([&] { *context = context_of(stream); });
+  };
+  table.stream_green_context = [](CUstream stream, void** green) {
+    return succeed([&] { *green = stream->is_green ? stream->context : nullptr; });
   };
   table.stream_capture = [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                             CUgraph*, const CUgraphNode**, std::size_t*) {
-    return succeed([&] {
-      if (!is_captured(stream)) return;
+    return call([&] {
+      if (is_barred(stream)) return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+      if (!is_captured(stream)) return CUDA_SUCCESS;
       *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
       *id = static_cast<cuuint64_t>(stream->capture);
+      return CUDA_SUCCESS;
     });
   };
   table.stream_wait = [](CUstream stream, CUevent event, unsigned) {
-    return queue([&] { return name_of(stream) + " waits for " + event->recorded_on; });
+    return queue([&] { return name_of(stream) + " waits for " + alive(event)->recorded_on; });
   };
   table.stream_synchronize = [](CUstream stream) {
     if (is_captured(stream)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    return queue([&] { return "sync " + name_of(stream); });
+    return queue([&] {
+      if (!is_default(stream) && stream->is_busy) finish_all();
+      return "sync " + name_of(stream);
+    });
   };
   table.exchange_capture_mode = [](CUstreamCaptureMode*) { return CUDA_SUCCESS; };
+}
+
+void add_event_calls(devspan::detail::driver_table& table) {
+  table.context_record = record_context;
   table.event_create = [](CUevent* event, unsigned) {
     return succeed([&] {
-      *event = new CUevent_st{current(), ""};
+      *event = new CUevent_st{current(), current()->id, ""};
       ++state->events;
     });
   };
   table.event_record = [](CUevent event, CUstream stream) {
-    if (event->context != context_of(stream)) return CUDA_ERROR_INVALID_HANDLE;
-    return succeed([&] { event->recorded_on = name_of(stream); });
+    if (alive(event)->context != context_of(stream)) return CUDA_ERROR_INVALID_HANDLE;
+    return succeed([&] {
+      event->recorded_on = name_of(stream);
+      event->pending_in = !is_default(stream) && stream->is_busy ? state->round : -1;
+    });
   };
-  table.event_query = [](CUevent) { return CUDA_SUCCESS; };
+  table.event_query = [](CUevent event) {
+    return call([&] {
+      return alive(event)->pending_in == state->round ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+    });
+  };
+  table.event_synchronize = [](CUevent event) {
+    return succeed([&] {
+      state->entries.push_back("sync event of " + alive(event)->recorded_on);
+      finish_all();
+    });
+  };
   table.event_destroy = [](CUevent event) {
     const std::scoped_lock lock(mutex);
-    delete event;
+    delete alive(event);
     --state->events;
     return CUDA_SUCCESS;
   };
@@ -206,9 +321,29 @@ void add_stream_calls(devspan::detail::driver_table& table) {
     return succeed(
         [&] { *object = &state->user_objects.emplace_back(CUuserObject_st{data, destroy}); });
   };
+  table.user_object_release = [](CUuserObject object, unsigned) {
+    std::exchange(object->destroy, [](void*) {})(object->data);
+    return CUDA_SUCCESS;
+  };
   table.graph_retain = [](CUgraph, CUuserObject, unsigned, unsigned) {
     return queue([] { return "graph takes over"; });
   };
+}
+
+/// From the pool if there is a stream.
+CUresult allocate(CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+  const CUresult room = call([&] {
+    const bool fits = state->allocated + bytes <= state->machine.memory_bytes;
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+  });
+  if (room != CUDA_SUCCESS) return room;
+  const CUresult status =
+      queue([&] { return stream != nullptr ? "allocate on " + name_of(stream) : "allocate"; });
+  if (status != CUDA_SUCCESS) return status;
+  *address = reinterpret_cast<CUdeviceptr>(
+      add_block({bytes, bytes, CU_MEMORYTYPE_DEVICE, false, stream != nullptr ? nullptr : current(),
+                 context_of(stream)->device, true}));
+  return status;
 }
 
 void add_memory_calls(devspan::detail::driver_table& table) {
@@ -218,19 +353,22 @@ void add_memory_calls(devspan::detail::driver_table& table) {
       for (unsigned i = 0; i < count; ++i) answer(questions[i], answers[i], address);
     });
   };
-  table.allocate = [](CUdeviceptr* address, std::size_t bytes, CUstream stream) {
-    if (bytes >> 32 != 0) return CUDA_ERROR_OUT_OF_MEMORY;
-    const CUresult status = queue([&] { return "allocate on " + name_of(stream); });
-    if (status != CUDA_SUCCESS) return status;
-    *address = reinterpret_cast<CUdeviceptr>(add_block(
-        {bytes, bytes, CU_MEMORYTYPE_DEVICE, false, nullptr, context_of(stream)->device, true}));
-    return status;
+  table.allocate = [](CUdeviceptr* address, std::size_t bytes) {
+    return allocate(address, bytes, nullptr);
+  };
+  table.allocate_async = [](CUdeviceptr* address, std::size_t bytes, CUstream stream) {
+    return state->machine.has_pools ? allocate(address, bytes, stream) : CUDA_ERROR_NOT_SUPPORTED;
   };
   table.free_async = [](CUdeviceptr address, CUstream stream) {
     return queue([&] { return remove_block(address), "free on " + name_of(stream); });
   };
   table.free = [](CUdeviceptr address) {
-    return queue([&] { return remove_block(address), "free"; });
+    return queue([&] {
+      const bool waits = state->memory.at(address).context != nullptr;
+      if (waits) finish_all();
+      remove_block(address);
+      return waits ? "wait and free" : "free";
+    });
   };
   table.copy = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
     return queue([&] { return copy_bytes(to, from, bytes), "copy on " + name_of(stream); });
@@ -250,20 +388,16 @@ void add_memory_calls(devspan::detail::driver_table& table) {
   };
 }
 
-const devspan::detail::driver_table& fake_table() {
-  static const auto table = [] {
-    devspan::detail::driver_table calls;
-    calls.init = [](unsigned) { return CUDA_SUCCESS; };
-    calls.error_name = calls.error_string = [](CUresult, const char** text) {
-      *text = "CUDA_ERROR_OF_THE_FAKE";
-      return CUDA_SUCCESS;
-    };
-    add_context_calls(calls);
-    add_stream_calls(calls);
-    add_memory_calls(calls);
-    return calls;
-  }();
-  return table;
+void add_calls(devspan::detail::driver_table& table) {
+  table.init = [](unsigned) { return CUDA_SUCCESS; };
+  table.error_name = table.error_string = [](CUresult, const char** text) {
+    *text = "CUDA_ERROR_OF_THE_FAKE";
+    return CUDA_SUCCESS;
+  };
+  add_context_calls(table);
+  add_stream_calls(table);
+  add_event_calls(table);
+  add_memory_calls(table);
 }
 
 }  // namespace
@@ -271,10 +405,16 @@ const devspan::detail::driver_table& fake_table() {
 fake_cuda::fake_cuda() {
   state = std::make_unique<world>();
   stack = {primary_context()};
-  devspan::detail::driver_override = &fake_table();
+  add_calls(state->table);
+  devspan::detail::driver_override = &state->table;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): no call fails any more
 fake_cuda::~fake_cuda() {
+  stop_failing();
+  end_captures();
+  destroy_graphs();
+  devspan::release_unused_memory();  // the library must keep no handle of ours
   devspan::detail::driver_override = nullptr;
   while (!state->memory.empty()) remove_block(state->memory.begin()->first);
   state.reset();
@@ -294,7 +434,15 @@ void* fake_cuda::managed_memory(std::size_t bytes) {
   return add_block({bytes, bytes, CU_MEMORYTYPE_DEVICE, true, current(), current()->device, false});
 }
 void* fake_cuda::virtual_memory() {
-  return add_block({3 * chunk, 2 * chunk, CU_MEMORYTYPE_DEVICE, false, nullptr, 0, false});
+  return add_block({3 * chunk, 2 * chunk, CU_MEMORYTYPE_DEVICE, false, nullptr, 0, false, true});
+}
+void* fake_cuda::adjacent_reservations() {
+  void* memory =
+      add_block({2 * chunk, chunk, CU_MEMORYTYPE_DEVICE, false, nullptr, 0, false, true});
+  block& first = state->memory.at(reinterpret_cast<CUdeviceptr>(memory));
+  first.size = chunk;
+  (state->memory[reinterpret_cast<CUdeviceptr>(memory) + chunk] = first).is_first_part = false;
+  return memory;
 }
 std::size_t fake_cuda::chunk_bytes() const { return chunk; }
 void fake_cuda::free(void* memory) { remove_block(reinterpret_cast<CUdeviceptr>(memory)); }
@@ -303,16 +451,45 @@ CUcontext fake_cuda::primary_context(int device) {
   return &state->contexts.at(static_cast<std::size_t>(device));
 }
 CUcontext fake_cuda::create_context(int device) {
-  return &state->contexts.emplace_back(CUctx_st{static_cast<int>(state->contexts.size()), device});
+  return &state->contexts.emplace_back(
+      CUctx_st{static_cast<int>(state->contexts.size()), device, ++last_context_id});
 }
 CUcontext fake_cuda::current_context() const { return current(); }
 CUstream fake_cuda::create_stream(const std::string& name) {
-  return &state->streams.emplace_back(CUstream_st{name, current(), 0});
+  return &state->streams.emplace_back(CUstream_st{name, current()});
+}
+CUstream fake_cuda::create_green_stream() {
+  CUstream stream = &state->streams.emplace_back(CUstream_st{"green", create_context()});
+  stream->is_green = true;
+  return stream;
+}
+void fake_cuda::destroy_stream(CUstream stream) { stream->is_destroyed = true; }
+
+void fake_cuda::reset_device() {
+  primary_context()->id = 0;
+  for (CUstream_st& stream : state->streams) stream.is_destroyed = true;
+  finish_all();
 }
 
-void fake_cuda::begin_capture(CUstream stream, int capture) { stream->capture = capture; }
-void fake_cuda::end_captures() {
+void fake_cuda::make_busy(CUstream stream) { stream->is_busy = true; }
+void fake_cuda::finish_work() { finish_all(); }
+
+void fake_cuda::set(const features& machine) {
+  state->machine = machine;
+  state->table.context_record = machine.has_context_events ? record_context : nullptr;
+}
+
+void fake_cuda::begin_capture(CUstream stream, int capture) {
+  stream->capture = state->capture_base + capture;
+}
+void fake_cuda::begin_blocking_capture(CUstream stream) {
+  stream->is_blocking = true;
+  begin_capture(stream);
+}
+bool fake_cuda::end_captures() {
   for (CUstream_st& stream : state->streams) stream.capture = 0;
+  state->capture_base += 100;
+  return !std::exchange(state->is_capture_ruined, false);
 }
 void fake_cuda::destroy_graphs() {
   for (const auto& object : std::exchange(state->user_objects, {})) object.destroy(object.data);

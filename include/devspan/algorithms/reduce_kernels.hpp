@@ -2,51 +2,12 @@
 // merges. Every order is fixed by the layout, so the same input gives the same bits.
 #pragma once
 
-#include <map>
-#include <mutex>
-#include <optional>
-
 #include "devspan/algorithms/launch.hpp"
 #include "devspan/algorithms/number.hpp"
-#include "devspan/memory/allocation.hpp"
+#include "devspan/memory/scratch.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// The device's default pool returns its memory at every synchronisation, and would map it again
-/// for each reduction. This one keeps it, for the life of the process.
-inline CUmemoryPool scratch_pool(int device) {
-  static std::mutex mutex;
-  static std::map<int, CUmemoryPool> pools;
-  const std::scoped_lock lock(mutex);
-  CUmemoryPool& pool = pools[device];
-  if (pool != nullptr) return pool;
-
-  const relaxed_capture_mode relaxed;
-  CUmemPoolProps properties{};
-  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  properties.location.id = device;
-  CUmemoryPool created = nullptr;
-  check(driver().pool_create(&created, &properties), "cuMemPoolCreate");
-  pool = created;
-  cuuint64_t keep = ~cuuint64_t{0};
-  check(driver().pool_set(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep), "cuMemPoolSetAttribute");
-  return pool;
-}
-
-/// Room for `count` values of `T`, freed in the stream's order.
-template <class T>
-class scratch {
- public:
-  scratch(const queue& work, index_t count)
-      : memory_(place_on(work), count * size_of<T>, scratch_pool(device_of(work.context))) {}
-
-  [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(memory_.address()); }
-
- private:
-  allocation memory_;
-};
 
 #ifdef __CUDACC__
 
@@ -102,22 +63,23 @@ merge_partials(Reducer* partials, u32 count, Result* result) {
 /// `layout` is null for empty input.
 template <class Reducer, class T, class... More, class Result>
 void reduce_on_device(const plan* layout, const queue& work, Result* result) {
-  std::optional<scratch<Reducer>> buffer;
+  scratch_space scratch(work);
   Reducer* partials = nullptr;
   u32 started = 0;
   if (layout != nullptr) {
     if (layout->size() > tuning::one_block_max_elements) {
-      partials = buffer.emplace(work, tuning::reduce_blocks).data();
+      partials = scratch.take<Reducer>(tuning::reduce_blocks);
     }
     schedule<32, only_read<T>, More...>(*layout, [&](const auto& walker) {
       using walker_type = std::decay_t<decltype(walker)>;
-      const u32 blocks = smaller<u32>(walker.blocks(), buffer ? tuning::reduce_blocks : 1);
+      const u32 blocks =
+          smaller<u32>(walker.blocks(), partials != nullptr ? tuning::reduce_blocks : 1);
       launch_kernel<&reduce_blocks<walker_type, Reducer, Result>>(
           {blocks, walker_type::threads, walker.shared_bytes()}, work, walker, partials, started,
           result);
       started = larger(started, blocks);
     });
-    if (!buffer) return;
+    if (partials == nullptr) return;
   }
   launch_kernel<&merge_partials<Reducer, Result>>({1, tuning::merge_threads, 0}, work, partials,
                                                   started, result);

@@ -27,8 +27,9 @@ struct placement {
   stream_ref stream;
   int device = unknown_device;
   memory_kind kind = memory_kind::device;
-  bool for_host = false;   ///< the host may dereference the view's pointer
-  bool for_device = true;  ///< kernels may
+  bool for_host = false;          ///< the host may dereference the view's pointer
+  bool for_device = true;         ///< kernels may
+  bool is_labelled_host = false;  ///< its producer calls it CPU memory, and so does an export
 };
 
 /// Memory that only the CPU is to touch.

@@ -12,7 +12,7 @@ namespace detail {
 
 inline DLDevice dlpack_device_of(const any_view& view) {
   const placement& where = access::where(view);
-  if (!where.for_device) return {kDLCPU, 0};
+  if (!where.for_device || where.is_labelled_host) return {kDLCPU, 0};
   if (where.kind == memory_kind::pinned) return {kDLCUDAHost, 0};
   const bool needs_asking = where.device == unknown_device && !view.empty();
   const int device = needs_asking ? device_of(resolve(where.stream, where).context) : where.device;
@@ -30,7 +30,14 @@ inline void tidy_strides(const any_view& view, index_t* strides) noexcept {
 /// One allocation for the tensor and all that it points to.
 template <class Managed>
 struct exported {
-  static void destroy(Managed* self) noexcept { delete static_cast<exported*>(self->manager_ctx); }
+  static exported& of(Managed* tensor) noexcept {
+    return *static_cast<exported*>(tensor->manager_ctx);
+  }
+
+  static void destroy(Managed* tensor) noexcept {
+    of(tensor).owner.drop(dropped_by::consumer);
+    delete &of(tensor);
+  }
 
   Managed managed{};
   shared_resource owner;

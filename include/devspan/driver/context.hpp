@@ -58,9 +58,58 @@ DEVSPAN_DETAIL_OUTLINED inline int device_of(CUcontext context) {
 /// The context of a stream that is not a default one. Safe during a capture.
 inline CUcontext context_of(stream_ref stream) {
   CUcontext context = nullptr;
-  check(driver().stream_context(stream, &context), "cuStreamGetCtx");
+  const driver_table& table = driver();
+  CUresult status = table.stream_context(stream, &context);
+  if (status == CUDA_ERROR_NOT_SUPPORTED && table.stream_green_context != nullptr) {
+    void* green = nullptr;  // before CUDA 13, the driver answers for these only in two steps
+    check(table.stream_green_context(stream, &green), "cuStreamGetGreenCtx");
+    if (green != nullptr) status = table.context_from_green(&context, green);
+  }
+  check(status, "cuStreamGetCtx");
   return context;
 }
+
+/// One life of a context. `cudaDeviceReset` ends it, with all of its streams and events, and the
+/// next life has the same handle. So whatever outlasts a call checks this before it uses them.
+class context_life {
+ public:
+  /// The present life. A null context has none.
+  explicit context_life(CUcontext context) noexcept : handle_(context) { ask(handle_, id_); }
+
+  /// Whether a context is between lives, or past its last.
+  [[nodiscard]] static bool is_stopped(CUcontext context) noexcept {
+    unsigned long long id = unknown;
+    return !ask(context, id);
+  }
+
+  [[nodiscard]] CUcontext handle() const noexcept { return handle_; }
+
+  /// If the driver will not say, the answer is no: memory is then kept rather than freed early.
+  [[nodiscard]] bool has_ended() const noexcept {
+    unsigned long long now = unknown;
+    return !ask(handle_, now) || (id_ != unknown && now != unknown && now != id_);
+  }
+
+  friend bool operator==(const context_life& a, const context_life& b) noexcept {
+    return a.handle_ == b.handle_ && a.id_ == b.id_;
+  }
+
+ private:
+  static constexpr unsigned long long unknown = ~0ULL;
+
+  /// False if the context, or CUDA itself, is gone.
+  DEVSPAN_DETAIL_OUTLINED static bool ask(CUcontext context, unsigned long long& id) noexcept {
+    if (context == nullptr) return true;
+    const driver_table* table = find_driver();
+    if (table == nullptr) return false;
+    const CUresult status = table->context_id(context, &id);
+    return status != CUDA_ERROR_CONTEXT_IS_DESTROYED && status != CUDA_ERROR_INVALID_CONTEXT &&
+           status != CUDA_ERROR_DEINITIALIZED;
+  }
+
+  CUcontext handle_;
+  unsigned long long id_ = unknown;
+};
 
 /// If nobody has started the device's primary context, this does, and keeps it for the life of the
 /// process as the runtime would.
@@ -78,10 +127,11 @@ inline CUcontext primary_context(int device) {
 /// device, any current context will do, and failing that device 0's.
 DEVSPAN_DETAIL_COLD inline CUcontext default_context(int device) {
   CUcontext current = current_context();
-  if (current != nullptr && (device == unknown_device || device_of(current) == device)) {
-    return current;
-  }
-  return primary_context(device == unknown_device ? 0 : device);
+  if (current == nullptr) return primary_context(device == unknown_device ? 0 : device);
+  const int current_device = device_of(nullptr);
+  if (device != unknown_device && device != current_device) return primary_context(device);
+  // cudaDeviceReset leaves the primary context current but stopped.
+  return context_life::is_stopped(current) ? primary_context(current_device) : current;
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// A stream together with its context, and the events that order one after another.
+// A stream together with its context, and what may be done to one during a graph capture.
 #pragma once
 
 #include "devspan/driver/context.hpp"
@@ -42,8 +42,7 @@ struct capture {
 
 /// The graph capture that a queue is part of.
 DEVSPAN_DETAIL_OUTLINED inline capture capture_of(const queue& work) {
-  // The legacy stream cannot be captured, and asking about it is an error during some captures.
-  if (work.stream == stream_ref::legacy()) return {};
+  if (work.stream == stream_ref::legacy()) return {};  // it cannot be captured
   const context_guard guard(work.stream.is_default() ? work.context : nullptr);
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   capture result;
@@ -51,6 +50,31 @@ DEVSPAN_DETAIL_OUTLINED inline capture capture_of(const queue& work) {
         "cuStreamGetCaptureInfo");
   result.active = status != CU_STREAM_CAPTURE_STATUS_NONE;
   return result.active ? result : capture{};
+}
+
+/// Whether any use of a queue would ruin a capture on another. That is so for the legacy stream
+/// while a stream that synchronises with it is captured. Asking does no harm.
+inline bool is_barred(const queue& work) {
+  if (work.stream != stream_ref::legacy()) return false;
+  const context_guard guard(work.context);
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver().stream_capture(work.stream, &status, nullptr, nullptr, nullptr, nullptr) ==
+         CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+}
+
+/// Calls `done(data)` once the graph being captured, and every instance of it, is gone, or soon if
+/// this throws. It runs on the driver's thread, where CUDA must not be called.
+DEVSPAN_DETAIL_COLD inline void call_when_graph_goes(const capture& joined, CUhostFn done,
+                                                     void* data) {
+  stay_loaded();
+  CUuserObject object = nullptr;
+  CUresult status =
+      driver().user_object_create(&object, data, done, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (status != CUDA_SUCCESS) done(data);
+  check(status, "cuUserObjectCreate");
+  status = driver().graph_retain(joined.graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (status != CUDA_SUCCESS) driver().user_object_release(object, 1);
+  check(status, "cuGraphRetainUserObject");
 }
 
 /// Refuses to block the host on a captured stream, which would ruin the capture.
@@ -85,39 +109,6 @@ inline void wait_on_host(CUcontext context) {
   const context_guard guard(context);
   check(driver().context_synchronize(), "cuCtxSynchronize");
 }
-
-/// The point that a queue's work has reached when the event is made.
-class event {
- public:
-  DEVSPAN_DETAIL_OUTLINED explicit event(const queue& work) : event(driver()) {
-    const context_guard guard(work.context);  // an event is recorded only in its own context
-    check(driver_.event_create(&handle_, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
-    check(driver_.event_record(handle_, work.stream), "cuEventRecord");
-  }
-  ~event() {
-    if (handle_ != nullptr) driver_.event_destroy(handle_);
-  }
-  event(const event&) = delete;
-  event& operator=(const event&) = delete;
-
-  /// Makes later work on `other`, in any context, wait for this point.
-  DEVSPAN_DETAIL_OUTLINED void precede(const queue& other) const {
-    const context_guard guard(other.context);
-    check(driver_.stream_wait(other.stream, handle_, 0), "cuStreamWaitEvent");
-  }
-
-  /// False once the work is done, or has failed and never will be.
-  [[nodiscard]] bool is_pending() const {
-    return driver_.event_query(handle_) == CUDA_ERROR_NOT_READY;
-  }
-
- private:
-  /// Delegating to this makes the destructor run if the rest of the construction throws.
-  explicit event(const driver_table& table) noexcept : driver_(table) {}
-
-  const driver_table& driver_;
-  CUevent handle_ = nullptr;
-};
 
 }  // namespace detail
 DEVSPAN_DETAIL_END

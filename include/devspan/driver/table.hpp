@@ -18,11 +18,13 @@
   X(error_string, "cuGetErrorString", CUresult, const char**)                                     \
   X(pointer_attributes, "cuPointerGetAttributes", unsigned, CUpointer_attribute*, void**,         \
     CUdeviceptr)                                                                                  \
+  X(device_attribute, "cuDeviceGetAttribute", int*, CUdevice_attribute, CUdevice)                 \
   X(primary_state, "cuDevicePrimaryCtxGetState", CUdevice, unsigned*, int*)                       \
   X(primary_retain, "cuDevicePrimaryCtxRetain", CUcontext*, CUdevice)                             \
   X(primary_release, "cuDevicePrimaryCtxRelease", CUdevice)                                       \
   X(context_current, "cuCtxGetCurrent", CUcontext*)                                               \
   X(context_device, "cuCtxGetDevice", CUdevice*)                                                  \
+  X(context_id, "cuCtxGetId", CUcontext, unsigned long long*)                                     \
   X(context_push, "cuCtxPushCurrent", CUcontext)                                                  \
   X(context_pop, "cuCtxPopCurrent", CUcontext*)                                                   \
   X(context_synchronize, "cuCtxSynchronize", void)                                                \
@@ -35,19 +37,26 @@
   X(event_create, "cuEventCreate", CUevent*, unsigned)                                            \
   X(event_record, "cuEventRecord", CUevent, CUstream)                                             \
   X(event_query, "cuEventQuery", CUevent)                                                         \
+  X(event_synchronize, "cuEventSynchronize", CUevent)                                             \
   X(event_destroy, "cuEventDestroy", CUevent)                                                     \
   X(user_object_create, "cuUserObjectCreate", CUuserObject*, void*, CUhostFn, unsigned, unsigned) \
+  X(user_object_release, "cuUserObjectRelease", CUuserObject, unsigned)                           \
   X(graph_retain, "cuGraphRetainUserObject", CUgraph, CUuserObject, unsigned, unsigned)           \
-  X(allocate, "cuMemAllocAsync", CUdeviceptr*, std::size_t, CUstream)                             \
+  X(allocate, "cuMemAlloc", CUdeviceptr*, std::size_t)                                            \
+  X(allocate_async, "cuMemAllocAsync", CUdeviceptr*, std::size_t, CUstream)                       \
   X(free_async, "cuMemFreeAsync", CUdeviceptr, CUstream)                                          \
   X(free, "cuMemFree", CUdeviceptr)                                                               \
-  X(pool_create, "cuMemPoolCreate", CUmemoryPool*, const CUmemPoolProps*)                         \
-  X(pool_set, "cuMemPoolSetAttribute", CUmemoryPool, CUmemPool_attribute, void*)                  \
-  X(pool_allocate, "cuMemAllocFromPoolAsync", CUdeviceptr*, std::size_t, CUmemoryPool, CUstream)  \
   X(copy, "cuMemcpyAsync", CUdeviceptr, CUdeviceptr, std::size_t, CUstream)                       \
   X(copy_2d, "cuMemcpy2DAsync", const CUDA_MEMCPY2D*, CUstream)                                   \
   X(copy_peer, "cuMemcpyPeerAsync", CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t,  \
     CUstream)
+
+// The same for the calls of CUDA 12.5, which stay null on a driver that lacks them. A green
+// context is a void*, since older headers have no name for one.
+#define DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(X)                       \
+  X(context_record, "cuCtxRecordEvent", CUcontext, CUevent)        \
+  X(stream_green_context, "cuStreamGetGreenCtx", CUstream, void**) \
+  X(context_from_green, "cuCtxFromGreenCtx", CUcontext*, void*)
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -55,6 +64,7 @@ namespace detail {
 struct driver_table {
 #define DEVSPAN_DETAIL_MEMBER(member, name, ...) CUresult(CUDAAPI* member)(__VA_ARGS__) = nullptr;
   DEVSPAN_DETAIL_DRIVER_CALLS(DEVSPAN_DETAIL_MEMBER)
+  DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(DEVSPAN_DETAIL_MEMBER)
 #undef DEVSPAN_DETAIL_MEMBER
 };
 
@@ -69,18 +79,24 @@ DEVSPAN_DETAIL_COLD inline const driver_table* load_driver() noexcept {
 
   // Ask at a fixed version: later ones change the signatures of cuStreamGetCtx and others.
   static driver_table table;
-  bool complete = true;
+  int version = 12000;
+  bool found_all = true;
   const auto address_of = [&](const char* name) {
     void* address = nullptr;
-    find(name, &address, 12000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    complete = complete && address != nullptr;
+    find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    found_all = found_all && address != nullptr;
     return address;
   };
 #define DEVSPAN_DETAIL_LOAD(member, name, ...) \
   table.member = reinterpret_cast<decltype(table.member)>(address_of(name));
   DEVSPAN_DETAIL_DRIVER_CALLS(DEVSPAN_DETAIL_LOAD)
+  if (!found_all) return nullptr;
+  for (version = 12050; version >= 12040; version -= 10) {  // 12.4 has the green contexts
+    DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(DEVSPAN_DETAIL_LOAD)
+    if (table.stream_green_context != nullptr) break;
+  }
 #undef DEVSPAN_DETAIL_LOAD
-  return complete ? &table : nullptr;
+  return &table;
 }
 
 /// The driver, possibly not yet initialised, or null if there is none.

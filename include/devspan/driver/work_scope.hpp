@@ -5,7 +5,7 @@
 #include <new>
 #include <optional>
 
-#include "devspan/driver/queue.hpp"
+#include "devspan/driver/event.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -1,9 +1,9 @@
-// Stream-ordered GPU memory.
+// The memory behind `allocate`.
 #pragma once
 
 #include <cstddef>
 
-#include "devspan/memory/resource.hpp"
+#include "devspan/memory/reclaim.hpp"
 #include "devspan/views/describe.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -25,54 +25,99 @@ inline placement placement_for(stream_ref stream, int device) {
   return place_on(work);
 }
 
-class allocation final : public resource {
+/// Memory from the device's current pool, in stream order. In a capture, and on a device without
+/// pools, it is a block of the cache instead.
+class allocation final : public gpu_resource {
  public:
-  /// Takes the memory from `pool`, or if that is null from the device's current pool.
-  allocation(const placement& where, index_t bytes, CUmemoryPool pool = nullptr)
-      : resource(where), born_in_(capture_of({where.stream.get(), where.context})) {
-    if (!born_in_.active) collect();
-    const context_guard guard(where.context);
-    const relaxed_capture_mode relaxed;
-    const auto size = static_cast<std::size_t>(bytes);
-    const CUresult status = pool != nullptr
-                                ? driver().pool_allocate(&address_, size, pool, where.stream)
-                                : driver().allocate(&address_, size, where.stream);
-    if (status != CUDA_SUCCESS) {
-      fail_driver(status, concat("allocating ", bytes, " bytes on ", where).c_str());
-    }
+  DEVSPAN_DETAIL_OUTLINED allocation(const placement& where, index_t bytes)
+      : gpu_resource(where, bytes) {
+    const queue work = own_queue();
+    const capture joined = capture_of(work);
+    holdings& held = holdings::instance();
+    if (!joined.active) held.callbacks.drain(capturing::no);
+    held.memory.advance(work);
+    allocate_or_reclaim(bytes, work, [&] { return acquire(magnitude(bytes), joined); });
   }
 
+  /// No work can touch the memory any more, unless it has been freed in a stream's order.
   ~allocation() override {
-    if (outlived_graph() ||
-        !attempt([&] { return driver().free_async(address_, where().stream); })) {
-      attempt([&] {
-        if (!outlived_graph()) driver().stream_synchronize(where().stream);
-        return driver().free(address_);
-      });
+    if (!block_.empty()) holdings::instance().blocks.give_back(block_);
+    if (pooled_ == 0) return;
+    try {
+      // A pool's memory outlives its context. Freeing it does not wait.
+      const bool is_stopped = context_life::is_stopped(where_.context);
+      const context_guard guard(is_stopped ? nullptr : where_.context);
+      const relaxed_capture_mode relaxed;
+      driver().free(pooled_);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is gone, and the memory with it
     }
   }
 
-  [[nodiscard]] CUdeviceptr address() const noexcept { return address_; }
+  [[nodiscard]] CUdeviceptr address() const noexcept {
+    return block_.empty() ? pooled_ : block_.front().address;
+  }
+
+  [[nodiscard]] bool may_block() const noexcept override { return false; }
+
+  void retire(dropped_by last) noexcept override {
+    try {
+      if (has_stream(last) && !context_.has_ended() && retire_on_stream()) return;
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the queue needs nothing of CUDA
+    }
+    holdings::instance().memory.after_context(this);
+  }
 
  private:
-  [[nodiscard]] bool frees_in_stream_order(const capture& now) const noexcept override {
-    return !now.active || (born_in_.active && born_in_.id == now.id);
+  CUresult acquire(std::size_t bytes, const capture& joined) {
+    if (!joined.active) {
+      const context_guard guard(where_.context);
+      const relaxed_capture_mode relaxed;
+      CUdeviceptr address = 0;
+      const CUresult status = driver().allocate_async(&address, bytes, where_.stream);
+      if (status == CUDA_SUCCESS) pooled_ = address;
+      if (status != CUDA_ERROR_NOT_SUPPORTED) return status;
+    }
+    return holdings::instance().blocks.take(bytes, own_queue(), joined, block_);
   }
 
-  /// Whether a way of freeing worked. If none does, CUDA is gone, and the memory with it.
-  template <class Free>
-  bool attempt(const Free& free) const noexcept {
+  /// Returns false if the stream's order is not enough, or the stream cannot be used.
+  bool retire_on_stream() {
+    const queue work = own_queue();
+    const capture joined = capture_of(work);
+    const bool is_graphs_own = !block_.empty() && block_.front().graph_capture == joined.id;
+    if (joined.active && !is_graphs_own) {
+      const context_guard guard(work.context);
+      hand_to_graph(joined);
+      return true;
+    }
+    if (is_exported() || is_barred(work) || !free_on(work, joined)) return false;
+    delete this;
+    return true;
+  }
+
+  [[nodiscard]] bool free_behind(const queue& work) noexcept override {
+    return !context_.has_ended() && free_on(work, {});
+  }
+
+  /// Frees the memory in a queue's order.
+  bool free_on(const queue& work, const capture& joined) noexcept {
+    if (!block_.empty()) {
+      holdings::instance().blocks.give_back(block_, work, joined);
+      return true;
+    }
     try {
-      const context_guard guard(where().context);
+      const context_guard guard(work.context);
       const relaxed_capture_mode relaxed;
-      return free() == CUDA_SUCCESS;
+      check(driver().free_async(pooled_, work.stream));
+      pooled_ = 0;
+      return true;
     } catch (...) {
       return false;
     }
   }
 
-  capture born_in_;
-  CUdeviceptr address_ = 0;
+  CUdeviceptr pooled_ = 0;
+  block_list block_;
 };
 
 /// A view and what keeps it alive, which is null if the view is empty.

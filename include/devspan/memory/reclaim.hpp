@@ -1,0 +1,61 @@
+// All the memory that this library holds for nobody, and the calls that give it back.
+#pragma once
+
+#include <string>
+
+#include "devspan/memory/block_cache.hpp"
+#include "devspan/memory/release_queue.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// Each shared library has its own.
+struct holdings {
+  release_queue memory;     ///< from `allocate`
+  release_queue owners;     ///< Python objects, apart since destroying them takes the GIL
+  release_queue callbacks;  ///< users' owners that a graph held, which the next allocation awaits
+  block_cache blocks;
+
+  /// It is never destroyed, so that it also serves the destructors of static objects.
+  DEVSPAN_DETAIL_OUTLINED static holdings& instance() {
+    static auto* const all = new holdings;
+    return *all;
+  }
+
+  /// Blocks until everything that was dropped is freed.
+  DEVSPAN_DETAIL_COLD void reclaim_all(capturing caller) {
+    blocks.trim();  // first too, since a wait during a capture needs a little memory
+    // Destroying an owner may drop an array that it held.
+    while (owners.drain(caller) || callbacks.drain(caller) || memory.drain(caller)) {
+    }
+    blocks.trim();
+  }
+};
+
+/// Calls `attempt`, which allocates and returns a `CUresult`. Before it lets that fail for want of
+/// memory, it frees everything that was dropped, and tries again.
+template <class Attempt>
+void allocate_or_reclaim(index_t bytes, const queue& work, const Attempt& attempt) {
+  CUresult status = attempt();
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    holdings::instance().reclaim_all(sees_capture(work) ? capturing::yes : capturing::no);
+    status = attempt();
+  }
+  if (status == CUDA_SUCCESS) return;
+  fail_driver(status,
+              concat("allocating ", bytes, " bytes on cuda:", device_of(work.context)).c_str());
+}
+
+}  // namespace detail
+
+/// Waits for the work on every array that was dropped, frees them all, and returns devspan's cached
+/// scratch memory to the driver. It serves the calling shared library alone.
+///
+/// Nothing needs this call: later calls free what was dropped, and so does any allocation that
+/// would otherwise fail. It is for making room for another allocator. It blocks, and like
+/// `cudaDeviceSynchronize` must not be called during a graph capture.
+inline void release_unused_memory() {
+  detail::holdings::instance().reclaim_all(detail::capturing::no);
+}
+
+DEVSPAN_DETAIL_END

@@ -1,0 +1,289 @@
+// Resources that were dropped, and wait for the GPU to finish with them.
+//
+//   drop ---- after_stream ---------------------.
+//      \                                         v
+//       after_context --> noted -- advance --> fenced -- poll --> destroyed
+//
+// A drop may come at any moment, even from a garbage collector inside someone's graph capture. An
+// event for a whole context would ruin that capture, so `after_context` only takes note. A later
+// call that makes an array, and sees no capture, records the event.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <utility>
+
+#include "devspan/driver/event.hpp"
+#include "devspan/memory/guarded_list.hpp"
+#include "devspan/memory/resource.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// A resource that can wait in a `release_queue`.
+class gpu_resource : public resource {
+ public:
+  gpu_resource(const placement& where, index_t bytes) noexcept
+      : where_(where), context_(where.context), bytes_(bytes) {
+    stay_loaded();
+  }
+
+  [[nodiscard]] const placement& where() const noexcept { return where_; }
+
+ protected:
+  /// The queue on which the memory's owner works.
+  [[nodiscard]] queue own_queue() const noexcept {
+    return {where_.stream.get(), context_.handle()};
+  }
+
+  /// Whether that queue can still be used when `last` drops the resource.
+  [[nodiscard]] bool has_stream(dropped_by last) const noexcept {
+    return last == dropped_by::array ||
+           (last == dropped_by::consumer && where_.stream == stream_ref::legacy());
+  }
+
+  /// Captured work runs at every replay, so the memory must last as long as the graph. The graph
+  /// calls `retire` again, also if this fails, so the resource must not be touched afterwards.
+  void hand_to_graph(const capture& joined) noexcept {
+    try {
+      call_when_graph_goes(joined, &graph_has_gone, this);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a release has nobody to report to
+    }
+  }
+
+  placement where_;
+  context_life context_;
+
+ private:
+  friend class release_queue;
+
+  /// Whether the resource may be destroyed at once, given that `work` waits for all of its users.
+  [[nodiscard]] virtual bool free_behind(const queue& /*work*/) noexcept { return false; }
+
+  static void CUDA_CB graph_has_gone(void* self) noexcept {
+    static_cast<gpu_resource*>(self)->retire(dropped_by::graph);
+  }
+
+  index_t bytes_;
+  gpu_resource* next_ = nullptr;
+};
+
+/// Asks the frameworks whether this thread's current stream is captured. Python's layer sets it.
+inline std::atomic<bool (*)()> ask_frameworks_about_capture{nullptr};
+
+/// Whether a capture can be seen from `work`, in its context. CUDA has no way to ask about all of
+/// a context's streams.
+inline bool sees_capture(const queue& work) {
+  if (capture_of(work).active || is_barred({stream_ref::legacy(), work.context})) return true;
+  const auto ask = ask_frameworks_about_capture.load(std::memory_order_relaxed);
+  return ask != nullptr && ask();
+}
+
+enum class capturing : bool { no, yes };
+
+/// Blocks until all of a context's work so far is done.
+DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context, capturing caller) {
+  if (caller == capturing::no) return wait_on_host(context);
+  // cuCtxSynchronize would ruin the capture. Freeing plain memory waits just as long, and does not.
+  const context_guard guard(context);
+  const relaxed_capture_mode relaxed;
+  CUdeviceptr byte = 0;
+  check(driver().allocate(&byte, 1), "cuMemAlloc");
+  check(driver().free(byte), "cuMemFree");
+}
+
+class release_queue {
+ public:
+  /// Notes are fenced together, once they hold this much or have seen this many calls. Another
+  /// thread's capture cannot be seen, so the rarer the fence, the safer.
+  static constexpr index_t fence_bytes = index_t{32} << 20;
+  static constexpr int fence_calls = 64;
+  /// With more than this still in use behind fences, new memory is taken from the dropped memory:
+  /// the caller's stream waits for it, on the GPU.
+  static constexpr index_t backlog_bytes = index_t{256} << 20;
+  /// The most resources that one `poll` destroys.
+  static constexpr int poll_limit = 16;
+
+  /// Destroys `doomed` after all of its context's work so far. Calls no CUDA.
+  DEVSPAN_DETAIL_OUTLINED void after_context(gpu_resource* doomed) noexcept {
+    batches fresh;
+    fresh.emplace_back(doomed->context_);
+    noted_.locked([&](batches& all) {
+      auto home = all.begin();
+      while (home != all.end() && !(home->context == doomed->context_)) ++home;
+      if (home == all.end()) all.splice(all.end(), fresh, home = fresh.begin());
+      home->add(doomed);
+    });
+  }
+
+  /// Destroys `doomed` after the work so far on its own queue, which is not captured or barred.
+  /// If this throws, the resource is still the caller's.
+  void after_stream(gpu_resource* doomed) {
+    batches fresh;
+    fresh.emplace_back(doomed->context_).fence.emplace(doomed->own_queue());
+    fresh.back().add(doomed);
+    enqueue(fresh);
+  }
+
+  /// Destroys a few resources whose work is done. It asks about one unfinished fence at most,
+  /// never blocks, and is safe during any capture.
+  void poll() {
+    if (!fenced_.seems_empty()) destroy_finished(poll_limit);
+  }
+
+  /// `poll`, and fences the notes of the work's context if they are due and no capture is seen.
+  void advance(const queue& work) {
+    poll();
+    if (!noted_.seems_empty()) fence_if_due(work);
+  }
+
+  /// Fences every note unless a capture is seen, and destroys everything whose work is done.
+  DEVSPAN_DETAIL_COLD void collect() {
+    for_each_taken(noted_, [&](batches& one) {
+      batch& notes = one.front();
+      if (notes.context.has_ended()) return void(destroy(notes));
+      const queue legacy{stream_ref::legacy(), notes.context.handle()};
+      if (driver().context_record == nullptr || sees_capture(legacy)) return;
+      notes.fence.emplace(legacy.context);
+      // Even an idle GPU takes some microseconds to reach a new event.
+      for (int tries = 0; tries < 200 && !notes.fence->is_reached();) ++tries;
+      enqueue(one);
+    });
+    for_each_taken(fenced_, [&](batches& one) {
+      if (one.front().is_finished()) destroy(one.front());
+    });
+  }
+
+  /// Blocks until everything can be destroyed, and destroys it. Returns whether there was anything.
+  bool drain(capturing caller) {
+    if (noted_.seems_empty() && fenced_.seems_empty()) return false;
+    wait_and_destroy(caller);
+    return true;
+  }
+
+ private:
+  /// Resources of one context that wait for one event.
+  struct batch {
+    explicit batch(const context_life& life) noexcept : context(life) {}
+    ~batch() {
+      if (fence && context.has_ended()) fence->abandon();
+    }
+    batch(const batch&) = delete;
+    batch& operator=(const batch&) = delete;
+
+    void add(gpu_resource* doomed) noexcept {
+      doomed->next_ = std::exchange(first, doomed);
+      bytes += doomed->bytes_;
+    }
+    gpu_resource* remove() noexcept {
+      bytes -= first->bytes_;
+      return std::exchange(first, first->next_);
+    }
+    [[nodiscard]] bool is_finished() const { return context.has_ended() || fence->is_reached(); }
+
+    context_life context;
+    std::optional<event> fence;
+    gpu_resource* first = nullptr;
+    index_t bytes = 0;
+    int calls_seen = 0;
+  };
+  using batches = std::list<batch>;
+
+  /// One batch, out of its list. What is left of it goes back, also after a failure.
+  struct loan {
+    ~loan() {
+      if (!one.empty() && one.front().first != nullptr) home.put_last(one);
+    }
+    guarded_list<batch>& home;
+    batches one;
+  };
+
+  /// Calls `use` with each batch that is in the list now, as a list of one.
+  template <class Use>
+  static void for_each_taken(guarded_list<batch>& list, const Use& use) {
+    std::size_t count = 0;
+    list.locked([&](const batches& all) { count = all.size(); });
+    for (; count > 0; --count) {
+      loan taken{list, list.take_first([](const batch& /*any*/) { return true; })};
+      if (!taken.one.empty()) use(taken.one);
+    }
+  }
+
+  void enqueue(batches& one) noexcept {
+    fenced_bytes_ += one.front().bytes;
+    fenced_.put_last(one);
+  }
+
+  /// Destroys up to `limit` of a batch's resources, or all if that is negative. Returns how many.
+  int destroy(batch& finished, int limit = -1) noexcept {
+    const index_t before = finished.bytes;
+    int count = 0;
+    for (; count != limit && finished.first != nullptr; ++count) delete finished.remove();
+    if (finished.fence) fenced_bytes_ -= before - finished.bytes;
+    return count;
+  }
+
+  /// An unfinished batch goes to the back, so that one busy stream holds up no other.
+  DEVSPAN_DETAIL_OUTLINED void destroy_finished(int limit) {
+    while (limit > 0) {
+      loan oldest{fenced_, fenced_.take_first([](const batch& /*any*/) { return true; })};
+      if (oldest.one.empty() || !oldest.one.front().is_finished()) return;
+      limit -= destroy(oldest.one.front(), limit);
+    }
+  }
+
+  DEVSPAN_DETAIL_COLD void fence_if_due(const queue& work) {
+    loan due{noted_, noted_.take_first([&](batch& notes) {
+               return notes.context.handle() == work.context &&
+                      (notes.bytes >= fence_bytes || ++notes.calls_seen >= fence_calls);
+             })};
+    if (due.one.empty()) return;
+    batch& notes = due.one.front();
+    if (notes.context.has_ended()) return void(destroy(notes));
+    if (sees_capture(work)) return;
+    if (driver().context_record == nullptr) {  // before CUDA 12.5 there is no other way
+      wait_on_host(work.context);
+      return void(destroy(notes));
+    }
+    if (fenced_bytes_ > backlog_bytes) free_in_order(notes, work);
+    if (notes.first == nullptr) return;
+    notes.fence.emplace(work.context);
+    enqueue(due.one);
+  }
+
+  /// Makes `work` wait for the whole context, and destroys what can be freed in its order.
+  static void free_in_order(batch& notes, const queue& work) {
+    event(work.context).precede(work);
+    batch others(notes.context);
+    while (notes.first != nullptr) {
+      gpu_resource* const doomed = notes.remove();
+      if (doomed->free_behind(work)) {
+        delete doomed;
+      } else {
+        others.add(doomed);
+      }
+    }
+    notes.first = others.first;
+    notes.bytes = others.bytes;
+  }
+
+  DEVSPAN_DETAIL_COLD void wait_and_destroy(capturing caller) {
+    for (guarded_list<batch>* list : {&fenced_, &noted_}) {
+      for_each_taken(*list, [&](batches& one) {
+        batch& waiting = one.front();
+        if (!waiting.context.has_ended()) {
+          waiting.fence ? waiting.fence->wait_on_host()
+                        : wait_for_context(waiting.context.handle(), caller);
+        }
+        destroy(waiting);
+      });
+    }
+  }
+
+  guarded_list<batch> noted_;  ///< one batch for each context
+  guarded_list<batch> fenced_;
+  std::atomic<index_t> fenced_bytes_{0};
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
