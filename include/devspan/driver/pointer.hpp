@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "devspan/driver/address.hpp"
-#include "devspan/driver/cuda_error.hpp"
+#include "devspan/driver/context.hpp"
 #include "devspan/views/requirements.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
@@ -67,6 +67,15 @@ inline CUresult ask_about(const driver_table& table, std::uintptr_t address,
            : ": pass a live CUDA allocation");
 }
 
+/// Whether kernels on a device can use an address that CUDA does not know. They can on Grace Hopper
+/// and under heterogeneous memory management, if it is live memory of the process.
+DEVSPAN_DETAIL_COLD inline bool reaches_pageable(std::uintptr_t address, int device) {
+  if (device == unknown_device) device = current_context() != nullptr ? device_of(nullptr) : 0;
+  int has_access = 0;
+  driver().device_attribute(&has_access, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);
+  return has_access != 0 && is_readable(address);
+}
+
 }  // namespace detail
 
 /// Asks the driver about any address. Unknown is an answer, not an error. Creates no context.
@@ -82,9 +91,19 @@ namespace detail {
 
 inline std::uintptr_t reachable_address(std::uintptr_t address, std::uintptr_t alignment) {
   const pointer_info info = query_pointer(address);
-  if (!info.known()) fail_unknown(address);
+  if (!info.known() && !reaches_pageable(address, unknown_device)) fail_unknown(address);
   require_aligned(address, alignment, nullptr);
-  return info.kernel_address;
+  return info.known() ? info.kernel_address : address;
+}
+
+/// Whether a known address is in a reservation that the user maps, as with `cuMemMap`.
+inline bool is_virtual(std::uintptr_t address, const pointer_info& info) {
+  if (info.context != nullptr) return false;
+  CUpointer_attribute question = CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE;
+  CUmemoryPool pool = nullptr;
+  void* answer = &pool;
+  check(driver().pointer_attributes(1, &question, &answer, address), "cuPointerGetAttributes");
+  return pool == nullptr;
 }
 
 template <class T>

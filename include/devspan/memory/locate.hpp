@@ -29,11 +29,30 @@ inline constexpr unchecked_t unchecked{};
 
 namespace detail {
 
+[[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_unmapped(const footprint& bytes, uintptr hole) {
+  fail(errc::out_of_bounds, "expected a view of mapped memory, got ",
+       bytes.last_byte() - bytes.first_byte() + 1, " bytes from ", hex{bytes.first_byte()},
+       " with nothing mapped at ", hex{hole}, "; check the shape");
+}
+
+/// Whether the bytes from `first` to `last` run through adjacent virtual reservations of one
+/// device, as those of a buffer do that was grown in place.
+DEVSPAN_DETAIL_COLD inline bool spans_reservations(uintptr first, uintptr last, int device) {
+  for (uintptr at = first;;) {
+    const pointer_info part = query_pointer(at);
+    if (!part.known() || part.device != device || !is_virtual(at, part)) return false;
+    at = part.base + part.size_bytes;
+    if (at > last) return true;
+    if (!query_pointer(at - 1).known()) return false;
+  }
+}
+
 inline void require_inside(const any_view& view, const pointer_info& info) {
   const footprint bytes = footprint_of(view);
   const uintptr first = bytes.first_byte();
   const uintptr last = bytes.last_byte();
-  if (first < info.base || last - info.base >= info.size_bytes) {
+  const bool overruns = first < info.base || last - info.base >= info.size_bytes;
+  if (overruns && !spans_reservations(first, last, info.device)) {
     fail(errc::out_of_bounds, "expected a view inside its allocation of ", info.size_bytes,
          " bytes, got one that covers ", last - first + 1, " bytes from offset ",
          static_cast<index_t>(first - info.base), " (", type_name{view.dtype()}, ", shape ",
@@ -43,9 +62,7 @@ inline void require_inside(const any_view& view, const pointer_info& info) {
   // For virtual memory the range is the whole reservation, of which only parts may be mapped.
   if (info.context != nullptr) return;
   for (const uintptr end : {first, last}) {
-    if (end == view.address() || query_pointer(end).known()) continue;
-    fail(errc::out_of_bounds, "expected a view of mapped memory, got ", last - first + 1,
-         " bytes from ", hex{first}, " with nothing mapped at ", hex{end}, "; check the shape");
+    if (end != view.address() && !query_pointer(end).known()) fail_unmapped(bytes, end);
   }
 }
 
@@ -56,21 +73,35 @@ inline bool could_be_graph_memory(stream_ref stream) {
   return capture_of(resolve(stream, {})).active;
 }
 
+/// Completes the placement of a view whose address the driver does not know, or refuses it.
+DEVSPAN_DETAIL_COLD inline void locate_unknown(any_view& view) {
+  placement& where = access::where(view);
+  const int device = is_real(where.stream) ? device_of(context_of(where.stream)) : where.device;
+  if (reaches_pageable(view.address(), device)) {
+    const footprint bytes = footprint_of(view);
+    for (const uintptr end : {bytes.first_byte(), bytes.last_byte()}) {
+      if (!is_readable(end)) fail_unmapped(bytes, end);
+    }
+    where = on_device(memory_kind::pageable, device, where.stream);
+  } else if (!could_be_graph_memory(where.stream)) {
+    fail_unknown(view.address());
+  }
+  where.context = resolve(where.stream, where).context;
+  where.device = device_of(where.context);
+}
+
 /// Checks a view labelled as GPU memory against the driver, and completes its placement.
 inline void locate(any_view& view) {
   placement& where = access::where(view);
   if (view.empty() || !where.for_device) return;
 
   const pointer_info info = query_pointer(view.address());
-  if (!info.known()) {
-    if (!could_be_graph_memory(where.stream)) fail_unknown(view.address());
-    where.context = resolve(where.stream, {}).context;
-    where.device = device_of(where.context);
-    return;
-  }
+  if (!info.known()) return locate_unknown(view);
   require_inside(view, info);
 
-  where = on_device(info.kind, info.device, where.stream);
+  where.kind = info.kind;
+  where.device = info.device;
+  where.for_host = info.kind != memory_kind::device;
   where.context = info.context;
   where.context = resolve(where.stream, where).context;
   if (is_real(where.stream) && where.context != info.context && info.kind == memory_kind::device) {
