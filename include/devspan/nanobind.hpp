@@ -9,6 +9,10 @@
 #include "devspan/python/results.hpp"
 #include "devspan/python/signature.hpp"
 
+#if NB_VERSION_MAJOR * 100 + NB_VERSION_MINOR < 202
+#error "devspan: the casters need nanobind 2.2 or later."
+#endif
+
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
@@ -67,11 +71,15 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
       register_nanobind_errors();
       this->refusal_ = nullptr;
       holder_ = argument_.load(source.ptr());
-      if (holder_ && cleanup != nullptr) cleanup->append(holder_.release());
+      if (has_flag(flags, nanobind::detail::cast_flags::manual)) {
+        argument_.outlast_caster(std::move(holder_));  // `nanobind::cast` keeps nothing
+      } else if (holder_ && cleanup != nullptr) {
+        cleanup->append(holder_.release());
+      }
       return true;
     } catch (...) {
       this->refusal_ = std::current_exception();
-      return (flags & static_cast<std::uint32_t>(nanobind::detail::cast_flags::convert)) != 0;
+      return has_flag(flags, nanobind::detail::cast_flags::convert);
     }
   }
 
@@ -83,6 +91,10 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
   T& take() { return argument_.take(); }
 
  private:
+  static bool has_flag(std::uint32_t flags, nanobind::detail::cast_flags flag) noexcept {
+    return (flags & static_cast<std::uint32_t>(flag)) != 0;
+  }
+
   argument<T> argument_;
   object holder_;
 };

@@ -7,6 +7,10 @@
 #include "devspan/python/results.hpp"
 #include "devspan/python/signature.hpp"
 
+#if PYBIND11_VERSION_MAJOR * 100 + PYBIND11_VERSION_MINOR < 211
+#error "devspan: the casters need pybind11 2.11 or later."
+#endif
+
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 

@@ -49,8 +49,8 @@ def test_what_dlpack_cannot_carry_raises_buffer_error(m, memory):
     for export, words in [
         (flipped.__dlpack__, "negative strides"),
         (constant.__dlpack__, "read-only"),
-        (lambda: array.__dlpack__(copy=True), "copy"),
-        (lambda: array.__dlpack__(dl_device=(1, 0)), "another device"),
+        (lambda: array.__dlpack__(dl_device=(1, 0), copy=False), "copy=False"),
+        (lambda: array.__dlpack__(dl_device=(2, 1)), "another device"),
     ]:
         with pytest.raises(BufferError, match=words):
             export()
@@ -66,6 +66,7 @@ def test_an_unconsumed_capsule_frees_its_memory(m, memory):
     capsule = m.allocate(4, 1).__dlpack__()
     assert m.fake_allocated() == 16
     del capsule
+    m.collect()
     assert m.fake_allocated() == 0
 
 

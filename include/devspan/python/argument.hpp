@@ -1,46 +1,126 @@
 // A Python object as a C++ parameter: all of a caster but the binder's own conventions.
 #pragma once
 
-#include "devspan/python/owners.hpp"
+#include "devspan/python/producers.hpp"
+
+#include "devspan/python/detached.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-/// The view that stands behind a parameter.
-template <class T, bool = is_array<T>>
-struct view_behind {
+/// A parameter's type without `python::detached`.
+template <class T>
+struct plain_parameter {
   using type = T;
 };
+template <class T>
+struct plain_parameter<python::detached<T>> {
+  using type = T;
+};
+
+/// The view that stands behind a parameter.
+template <class T, bool = is_array<T>>
+struct view_behind : plain_parameter<T> {};
 template <class T>
 struct view_behind<T, true> {
   using type = typename T::view_type;
 };
 
-/// The object to hold while the view is in use.
-inline object make_holder(PyObject* source, offer& offered, bool is_kept, capsule_claim& claim) {
-  const any_view& admitted = offered.view;
-  auto& fenced = fenced_owners::instance();
-  if (!fenced.empty() && !(participant(admitted).has_memory &&
-                           capture_of({admitted.stream().get(), admitted.context()}).active)) {
-    fenced.drop_finished();
+/// An array on its way in: what its producer offers, before and after the checks.
+struct arrival {
+  DEVSPAN_DETAIL_OUTLINED arrival(PyObject* given, request wanted)
+      : source(given), ours(array_object::find(given)), offered(read(wanted)) {}
+
+  PyObject* source;
+  const any_array* ours;  ///< if it is a result of this library, which was checked before
+  const producer* origin = &the<producer>;
+  offer offered;
+
+ private:
+  offer read(request& wanted) {
+    holdings& held = holdings::instance();
+    held.owners.poll();
+    held.memory.poll();
+    if (ours != nullptr) {
+      const python_resource* owner = python_owner_of(*ours);
+      return {ours->view(), nullptr, borrow(owner != nullptr ? owner->stream() : nullptr)};
+    }
+    if (PyCapsule_CheckExact(source)) return {read_capsule(source, {}), nullptr, nullptr};
+    const route way = route_of(source);
+    origin = way.origin;
+    wanted.exchange = way.exchange;
+    return origin->read(source, wanted);
   }
-  if (PyCapsule_CheckExact(source)) claim = capsule_claim(source, offered.support);
-  // CuPy holds its current stream for the call. Only a kept array needs a reference to it.
-  if (offered.origin == framework::cupy && !is_kept) return borrow(source);
-  object holder =
-      offered.support ? own(PyTuple_Pack(2, source, offered.support.get())) : borrow(source);
-  if (!needs_fence(offered.origin, admitted)) return holder;
-  return behind_fence(std::move(holder), access::where(admitted));
-}
+};
+
+/// What one argument holds during a call. It is destroyed with the GIL, after the result is made.
+class argument_base {
+ public:
+  argument_base() = default;
+  argument_base(argument_base&&) = default;
+  argument_base& operator=(argument_base&&) = default;
+  ~argument_base() {
+    if (owner_ && owner_.is_shared()) static_cast<python_resource*>(owner_.get())->is_kept = true;
+  }
+
+  /// For a cast outside any call, after which nobody keeps `holder`. A view is then valid while the
+  /// object that was cast lives, a capsule too.
+  void outlast_caster(object holder) {
+    if (holder) claim_.leave_in_capsule(std::move(holder));
+  }
+
+ protected:
+  /// What the binder must keep alive while a view is in use.
+  DEVSPAN_DETAIL_OUTLINED object hold_view(arrival& array) {
+    offer& offered = array.offered;
+    loan_.lend(offered.view.stream(), borrow(offered.stream.get()));
+    if (array.ours != nullptr) return borrow(array.source);
+    object source = claim_if_capsule(array);
+    if (python_resource::is_reused_early(*array.origin, offered.view)) {
+      return as_object(make_owner(array, std::move(source), nullptr));
+    }
+    if (!source || !offered.support) return std::move(source ? source : offered.support);
+    return own(PyTuple_Pack(2, source.get(), offered.support.get()));
+  }
+
+  /// The owner for an array parameter.
+  DEVSPAN_DETAIL_OUTLINED shared_resource hold_array(arrival& array) {
+    loan_.lend(array.offered.view.stream(), borrow(array.offered.stream.get()));
+    if (array.ours != nullptr) return owner_of(*array.ours);
+    object storage = array.origin->storage_of(array.source);
+    return owner_ = make_owner(array, claim_if_capsule(array), std::move(storage));
+  }
+
+  capsule_claim claim_;
+  stream_loan loan_;
+
+ private:
+  /// The source, if it is to be held. A capsule is not: its tensor goes to a capsule of our own.
+  object claim_if_capsule(arrival& array) {
+    if (!PyCapsule_CheckExact(array.source)) return borrow(array.source);
+    claim_ = capsule_claim(array.source, array.offered.support);
+    return nullptr;
+  }
+
+  static shared_resource make_owner(arrival& array, object source, object storage) {
+    offer& offered = array.offered;
+    return shared_resource(new python_resource(offered.view, *array.origin,
+                                               {std::move(source), std::move(offered.support),
+                                                std::move(storage), std::move(offered.stream)}));
+  }
+
+  shared_resource owner_;  ///< to tell, when the call ends, whether the function kept the array
+};
 
 /// `T` is a view, an array, a `stream_ref` or a `device_address`.
 template <class T>
-class argument {
+class argument : public argument_base {
  public:
   /// Returns what the binder must keep alive until the call ends, which may be nothing.
   object load(PyObject* source) {
     if constexpr (is_same<T, stream_ref>) {
       value_ = to_stream(source);
+      if (!is_index(source)) loan_.lend(value_, borrow(source));
       return nullptr;
     } else if constexpr (is_same<T, device_address>) {
       value_ = to_address(source);
@@ -58,26 +138,26 @@ class argument {
 
  private:
   object load_array(PyObject* source) {
+    using plain = typename plain_parameter<T>::type;
     using view_type = typename view_behind<T>::type;
-    offer offered = read_array(source, is_same<view_type, any_view>      ? side::either
-                                       : view_traits<view_type>::is_host ? side::host
-                                                                         : side::device);
-    const bool is_ours = offered.origin == framework::devspan;
-    const auto view = admit<view_type>(offered.view, is_ours ? trust::caller : trust::driver);
-    object holder = make_holder(source, offered, is_array<T>, claim_);
+    constexpr side memory = is_same<view_type, any_view>      ? side::either
+                            : view_traits<view_type>::is_host ? side::host
+                                                              : side::device;
+    arrival array(source, {memory, !is_same<T, plain>});
+    const auto view =
+        admit<view_type>(array.offered.view, array.ours != nullptr ? trust::caller : trust::driver);
     if constexpr (is_array<T>) {
-      value_ = T(access{}, view,
-                 is_ours ? owner_of(*array_object::find(source))
-                         : shared_resource(new python_resource(
-                               view, offered.origin, {borrow(source), borrow(holder.get())})));
+      value_ = plain(access{}, view, hold_array(array));
+      return nullptr;
     } else {
       value_ = view;
+      // A host view of pinned memory has no work in flight when the call ends.
+      if (memory == side::host) access::where(array.offered.view) = access::where(view);
+      return hold_view(array);
     }
-    return holder;
   }
 
   T value_;
-  capsule_claim claim_;
 };
 
 }  // namespace detail::py

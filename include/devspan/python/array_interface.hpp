@@ -63,13 +63,13 @@ inline any_view describe_tuples(description source, PyObject* shape, PyObject* s
 }
 
 /// `strides`, if given, replaces the dictionary's.
-inline any_view read_interface(PyObject* interface, object strides = {}) {
-  if (!PyDict_Check(interface)) {
+inline any_view read_interface(PyObject* entries, object strides = {}) {
+  if (!PyDict_Check(entries)) {
     fail(errc::invalid_argument, "expected a dict for __cuda_array_interface__, got ",
-         type_name_of(interface));
+         type_name_of(entries));
   }
   const auto entry = [&](const char* key) {
-    PyObject* value = PyDict_GetItemString(interface, key);
+    PyObject* value = PyDict_GetItemString(entries, key);
     return borrow(value == Py_None ? nullptr : value);
   };
   const auto required = [&](const char* key) {

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "devspan/python/array_interface.hpp"
-#include "devspan/python/capsule.hpp"
+#include "devspan/python/dlpack_method.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
 class array_object {
  public:
-  static object make(any_array array) {
-    auto held = std::make_unique<any_array>(std::move(array));
+  static object make(const any_array& array) {
+    auto held = std::make_unique<any_array>(with_its_stream(array));
     if (type() == nullptr) type() = make_type().release();
     object result = own(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type()), 0));
     reinterpret_cast<instance*>(result.get())->array = held.release();
@@ -19,7 +19,7 @@ class array_object {
 
   /// Null unless `value` is one of this module's.
   static const any_array* find(PyObject* value) noexcept {
-    return reinterpret_cast<PyObject*>(Py_TYPE(value)) == type() ? &array_in(value) : nullptr;
+    return type_of(value) == type() ? &array_in(value) : nullptr;
   }
 
  private:
@@ -37,50 +37,6 @@ class array_object {
     return *reinterpret_cast<instance*>(self)->array;
   }
 
-  [[noreturn]] static void refuse_export(const char* reason) {
-    PyErr_Format(PyExc_BufferError, "devspan: cannot export through DLPack: %s", reason);
-    throw raised();
-  }
-
-  static object device_of(const any_array& array) {
-    const DLDevice device = dlpack_device_of(array.view());
-    return build("(ii)", static_cast<int>(device.device_type), device.device_id);
-  }
-
-  template <class Managed>
-  static object wrap(dlpack_ptr<Managed> tensor) {
-    tensor->deleter = [](Managed* self) {
-      release_without_gil([&] { exported<Managed>::destroy(self); });
-    };
-    return make_capsule(std::move(tensor));
-  }
-
-  static object export_capsule(const any_array& array, PyObject* stream, PyObject* max_version,
-                               PyObject* device, PyObject* copy) {
-    const any_view& view = array.view();
-    const bool is_versioned =
-        max_version != Py_None &&
-        to_integer(item(to_pair(max_version, "max_version"), 0), "a version") > 0;
-    if (is_true(borrow(copy))) refuse_export("a copy was asked for; copy after importing");
-    if (device != Py_None &&
-        !is_true(own(PyObject_RichCompare(device, device_of(array).get(), Py_EQ)))) {
-      refuse_export("the array is on another device; move it after importing");
-    }
-    if (view.read_only() && !is_versioned) {
-      refuse_export("the array is read-only, which a consumer of legacy DLPack cannot be told");
-    }
-    for (int axis = 0; !view.empty() && axis < view.rank(); ++axis) {
-      if (view.stride(axis) >= 0 || view.extent(axis) == 1) continue;
-      refuse_export(
-          "negative strides abort PyTorch; return a copy, or use __cuda_array_interface__");
-    }
-    const stream_ref consumer = stream_from_handle(stream);
-    if (const participant producer(view); producer.has_memory && !consumer.is_unordered()) {
-      work_scope({producer}, consumer, devices::any).finish();
-    }
-    return is_versioned ? wrap(to_dlpack(array)) : wrap(to_dlpack_legacy(array));
-  }
-
   static PyObject* dlpack(PyObject* self, PyObject* arguments, PyObject* keywords) noexcept {
     static const char* keys[] = {"stream", "max_version", "dl_device", "copy", nullptr};
     PyObject* given[] = {Py_None, Py_None, Py_None, Py_None};
@@ -90,14 +46,14 @@ class array_object {
       return nullptr;
     }
     return guarded(
-        [&] { return export_capsule(array_in(self), given[0], given[1], given[2], given[3]); });
+        [&] { return export_capsule(array_in(self), {given[0], given[1], given[2], given[3]}); });
   }
 
   static PyObject* dlpack_device(PyObject* self, PyObject* /*none*/) noexcept {
-    return guarded([&] { return device_of(array_in(self)); });
+    return guarded([&] { return dlpack_device_pair(array_in(self).view()); });
   }
 
-  static PyObject* interface(PyObject* self, void* /*closure*/) noexcept {
+  static PyObject* array_interface(PyObject* self, void* /*closure*/) noexcept {
     return guarded([&] { return write_interface(array_in(self)); });
   }
 
@@ -115,9 +71,19 @@ class array_object {
   }
 
   static void destroy(PyObject* self) noexcept {
-    release_without_gil([&] { delete &array_in(self); });
-    const object its_type(reinterpret_cast<PyObject*>(Py_TYPE(self)));
+    if (!is_shutting_down()) {
+      shared_resource owner = owner_of(array_in(self));
+      delete &array_in(self);
+      drop_as_consumer(owner);
+    }
+    const object its_type(type_of(self));
     PyObject_Free(self);
+  }
+
+  static PyObject* refuse_new(PyTypeObject* /*type*/, PyObject* /*arguments*/,
+                              PyObject* /*keywords*/) noexcept {
+    PyErr_SetString(PyExc_TypeError, "devspan: only a C++ function can make a devspan.Array");
+    return nullptr;
   }
 
   static object make_type() {
@@ -127,18 +93,17 @@ class array_object {
         {"__dlpack_device__", &dlpack_device, METH_NOARGS, "DLPack's device type and ordinal."},
         {}};
     static PyGetSetDef properties[] = {
-        {"__cuda_array_interface__", &interface, nullptr, nullptr, nullptr},
+        {"__cuda_array_interface__", &array_interface, nullptr, nullptr, nullptr},
         {"shape", &shape, nullptr, nullptr, nullptr},
         {}};
     PyType_Slot slots[] = {{Py_tp_dealloc, reinterpret_cast<void*>(&destroy)},
                            {Py_tp_repr, reinterpret_cast<void*>(&repr)},
+                           {Py_tp_new, reinterpret_cast<void*>(&refuse_new)},
                            {Py_tp_methods, methods},
                            {Py_tp_getset, properties},
                            {}};
     PyType_Spec spec{"devspan.Array", sizeof(instance), 0, Py_TPFLAGS_DEFAULT, slots};
-    object result = own(PyType_FromSpec(&spec));
-    reinterpret_cast<PyTypeObject*>(result.get())->tp_new = nullptr;  // only C++ makes one
-    return result;
+    return own(PyType_FromSpec(&spec));
   }
 };
 

@@ -85,6 +85,18 @@ class capsule_claim {
     PyCapsule_SetName(heir_, used_);
   }
 
+  /// For a caller that has nowhere to keep `holder`: takes the capsule over now, and makes it hold
+  /// that in place of its tensor. Does nothing if no capsule is claimed.
+  void leave_in_capsule(object holder) {
+    PyObject* const capsule = capsule_;
+    if (capsule == nullptr) return;
+    commit();
+    PyCapsule_SetContext(capsule, holder.release());
+    PyCapsule_SetDestructor(capsule, [](PyObject* self) {
+      const object held(static_cast<PyObject*>(PyCapsule_GetContext(self)));
+    });
+  }
+
   /// Touches no reference count, so it needs no GIL.
   void commit() {
     if (capsule_ == nullptr) return;
@@ -108,17 +120,26 @@ inline placement ask_placement(PyObject* source, stream_ref stream) {
                       narrow<int>(to_integer(item(pair, 1), "a device")), stream);
 }
 
-/// Calls `__dlpack__`, which makes `where.stream` wait for the producer's work.
-inline object ask_capsule(const object& method, const placement& where) {
-  const object stream = where.for_device && where.kind != memory_kind::pinned
-                            ? own(PyLong_FromUnsignedLongLong(where.stream.handle()))
-                            : borrow(Py_None);
+/// Calls `__dlpack__` with a `stream` argument. An older producer is asked again with that alone.
+inline object call_dlpack(const object& method, PyObject* stream) {
   const object none = build("()");
-  const object modern = build("{s:O,s:(ii),s:O}", "stream", stream.get(), "max_version",
+  const object modern = build("{s:O,s:(ii),s:O}", "stream", stream, "max_version",
                               DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION, "copy", Py_False);
   PyObject* capsule = PyObject_Call(method.get(), none.get(), modern.get());
   if (capsule != nullptr || !forgive(PyExc_TypeError)) return own(capsule);
-  return call(method, none, build("{s:O}", "stream", stream.get()));
+  return call(method, none, build("{s:O}", "stream", stream));
+}
+
+/// Calls `__dlpack__`, which makes `where.stream` wait for the producer's work.
+inline object ask_capsule(const object& method, const placement& where) {
+  if (!where.for_device || where.kind == memory_kind::pinned) return call_dlpack(method, Py_None);
+  try {
+    return call_dlpack(method, own(PyLong_FromUnsignedLongLong(where.stream.handle())).get());
+  } catch (const raised& refusal) {
+    // NumPy and TensorFlow take no stream at all. In DLPack, None means the legacy one too.
+    if (where.stream != stream_ref::legacy() || !refusal.mentions("stream")) throw;
+    return call_dlpack(method, Py_None);
+  }
 }
 
 }  // namespace detail::py

@@ -10,14 +10,25 @@
 
 #include "devspan/core/error.hpp"
 
+#ifdef Py_GIL_DISABLED
+#error "devspan: the casters rely on the GIL. Build for a Python that is not free-threaded."
+#endif
+#if defined(Py_LIMITED_API) && Py_LIMITED_API + 0 < 0x030C0000
+#error "devspan: the casters need the limited API of Python 3.12. Set Py_LIMITED_API to 0x030C0000."
+#endif
+
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-inline bool is_shutting_down() noexcept {
-#if PY_VERSION_HEX >= 0x030D0000
-  return Py_IsInitialized() == 0 || Py_IsFinalizing() != 0;
+/// Python says that it is not initialised from the moment that other threads may no longer run.
+inline bool is_shutting_down() noexcept { return Py_IsInitialized() == 0; }
+
+/// Whether this thread holds the GIL. The limited API can only say whether Python knows the thread.
+inline bool may_hold_gil() noexcept {
+#ifdef Py_LIMITED_API
+  return PyGILState_GetThisThreadState() != nullptr;
 #else
-  return Py_IsInitialized() == 0 || _Py_IsFinalizing() != 0;
+  return PyGILState_Check() != 0;
 #endif
 }
 
@@ -33,14 +44,16 @@ class gil {
   PyGILState_STATE state_;
 };
 
-/// Runs a release that may wait for the GPU, whose host callbacks may in turn wait for the GIL. At
-/// shutdown it leaks instead.
-template <class Release>
-void release_without_gil(const Release& release) noexcept {
-  if (is_shutting_down()) return;
-  PyThreadState* state = PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
-  release();
-  if (state != nullptr) PyEval_RestoreThread(state);
+/// Runs something that may wait for the GPU, whose host callbacks may in turn wait for the GIL.
+template <class Wait>
+void without_gil(const Wait& wait) {
+  if (!may_hold_gil()) return wait();
+  const gil lock;
+  struct released {
+    ~released() { PyEval_RestoreThread(state); }
+    PyThreadState* state;
+  } const meanwhile{PyEval_SaveThread()};
+  wait();
 }
 
 struct decref {
@@ -77,6 +90,13 @@ class raised : public std::exception {
   [[nodiscard]] const char* what() const noexcept override {
     return "devspan: a call into Python raised an exception";
   }
+
+  [[nodiscard]] bool is(PyObject* type) const noexcept {
+    return PyErr_GivenExceptionMatches(parts_->type.get(), type) != 0;
+  }
+
+  /// Whether the exception's type or message has these words.
+  [[nodiscard]] bool mentions(const char* words) const;
 
   void restore() const noexcept {
     PyErr_Restore(borrow(parts_->type.get()).release(), borrow(parts_->value.get()).release(),
@@ -170,7 +190,19 @@ inline object optional_attribute(PyObject* owner, const char* key) {
 }
 
 inline object call_method(PyObject* owner, name& key) {
-  return own(PyObject_CallMethodNoArgs(owner, key.get()));
+  return own(PyObject_VectorcallMethod(key.get(), &owner, 1, nullptr));
+}
+
+/// `function(arguments...)`, or null with the exception pending.
+template <class... Arguments>
+PyObject* try_call(PyObject* function, Arguments*... arguments) noexcept {
+  PyObject* const list[] = {arguments..., nullptr};
+  return PyObject_Vectorcall(function, list, sizeof...(Arguments), nullptr);
+}
+
+template <class... Arguments>
+object call_method(PyObject* owner, const char* key, Arguments*... arguments) {
+  return own(try_call(attribute(owner, key).get(), arguments...));
 }
 
 inline object call(const object& function, const object& arguments, const object& keywords = {}) {
@@ -184,6 +216,11 @@ object build(const char* format, Values... values) {
 }
 
 inline object module_named(const char* module) { return own(PyImport_ImportModule(module)); }
+
+/// Null unless someone else has imported it.
+inline object loaded_module(const char* module) noexcept {
+  return borrow(PyDict_GetItemString(PyImport_GetModuleDict(), module));
+}
 
 /// Takes an answer that is negative on failure.
 inline bool is_yes(int answer) {
@@ -201,7 +238,49 @@ inline std::string text_of(PyObject* value) {
   return PyBytes_AsString(bytes.get());
 }
 
-inline const char* type_name_of(PyObject* value) noexcept { return Py_TYPE(value)->tp_name; }
+inline bool raised::mentions(const char* words) const {
+  const std::string type = text_of(parts_->type.get());
+  const std::string message = parts_->value ? text_of(parts_->value.get()) : "";
+  return (type + message).find(words) != std::string::npos;
+}
+
+inline PyObject* type_of(PyObject* value) noexcept {
+  return reinterpret_cast<PyObject*>(Py_TYPE(value));
+}
+
+/// An object's type, as part of a message.
+struct type_name_of {
+  explicit type_name_of(PyObject* object_of_it) noexcept : value(object_of_it) {}
+  PyObject* value;
+};
+
+DEVSPAN_DETAIL_COLD inline void append(std::string& text, type_name_of part) {
+  const object module = optional_attribute(type_of(part.value), "__module__");
+  const std::string home = module ? text_of(module.get()) : "builtins";
+  if (home != "builtins") text += home + '.';
+  text += text_of(attribute(type_of(part.value), "__name__").get());
+}
+
+/// Whether `value` is an instance of `module.type`. The module is never imported for this.
+inline bool is_instance(PyObject* value, const char* module, const char* type) {
+  const object loaded = loaded_module(module);
+  const object found = loaded ? optional_attribute(loaded.get(), type) : nullptr;
+  return found && PyType_Check(found.get()) && is_yes(PyObject_IsInstance(value, found.get()));
+}
+
+/// Returns `body()`, called as in `with manager:`.
+template <class Body>
+auto within(const object& manager, const Body& body) {
+  call_method(manager.get(), "__enter__");
+  struct leave {
+    ~leave() {
+      const object left(PyObject_CallMethod(manager, "__exit__", "OOO", Py_None, Py_None, Py_None));
+      if (!left) PyErr_WriteUnraisable(manager);
+    }
+    PyObject* manager;
+  } const afterwards{manager.get()};
+  return body();
+}
 
 }  // namespace detail::py
 DEVSPAN_DETAIL_END

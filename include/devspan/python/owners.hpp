@@ -1,125 +1,129 @@
 // Keeps Python's arrays alive for as long as C++ or the GPU needs them.
 #pragma once
 
-#include "devspan/python/producers.hpp"
-
-#include <list>
+#include "devspan/python/producer.hpp"
+#include "devspan/python/stream_loan.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-/// Whether the producer might reuse memory that work on the view's stream still needs. PyTorch and
-/// CuPy reuse it in that stream's order; Numba and PyCUDA wait for the GPU before they free it.
-inline bool needs_fence(framework origin, const any_view& view) noexcept {
-  return (origin == framework::unknown || origin == framework::jax) &&
-         participant(view).has_memory && !view.stream().is_unordered();
-}
-
-/// Owners that wait for an event. The GIL guards them.
-class fenced_owners {
+/// The owner of an array that came from Python, or that is on its way there.
+class python_resource final : public gpu_resource {
  public:
-  static fenced_owners& instance() {
-    static auto* const all = new fenced_owners;  // never destroyed: Python is gone by then
-    return *all;
+  struct references {
+    object source;   ///< the framework's array, if it made the memory
+    object support;  ///< a capsule
+    object storage;
+    object stream;
+  };
+
+  python_resource(const any_view& whole, const producer& from, references held)
+      : gpu_resource(participant(whole).has_memory ? access::where(whole) : on_host(),
+                     whole.size_bytes()),
+        view(whole),
+        origin(from),
+        python(held.source || held.support || held.stream ? new references(std::move(held))
+                                                          : nullptr) {}
+
+  /// Whether the framework might hand out the memory while work on the view's stream needs it.
+  /// Pinned memory is reused in no stream's order.
+  [[nodiscard]] static bool is_reused_early(const producer& from, const any_view& view) noexcept {
+    const bool is_unsafe =
+        from.reuses() == reuse::at_any_time || view.kind() == memory_kind::pinned;
+    return is_unsafe && participant(view).has_memory && !view.stream().is_unordered();
   }
 
-  [[nodiscard]] bool empty() const noexcept { return waiting_.empty(); }
+  [[nodiscard]] PyObject* source() const noexcept {
+    return python ? python->source.get() : nullptr;
+  }
+  [[nodiscard]] PyObject* stream() const noexcept {
+    return python ? python->stream.get() : nullptr;
+  }
 
-  /// Holds `owner` until the work now queued on the placement's stream is done.
-  void add(object owner, const placement& where) noexcept {
-    try {
-      const queue work = resolve(where.stream, where);
-      if (capture_of(work).active)
-        return;  // nothing has run, and the graph's inputs are the caller's
-      waiting_.emplace_back(work, std::move(owner));
-    } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is broken, so no work is running
+  [[nodiscard]] bool may_block() const noexcept override { return false; }
+
+  void retire(dropped_by last) noexcept override {
+    if (is_real(where_.stream) && stream() != nullptr) last = dropped_by::array;
+    if (memory) {
+      if (is_exported()) memory->mark_exported();
+      memory.drop(last);
+    } else if (where_.for_device && !is_shutting_down() && defer(last)) {
+      return;
     }
+    delete this;
   }
 
-  void drop_finished() {
-    const relaxed_capture_mode relaxed;
-    std::list<entry>
-        finished;  // destroyed after the loop, since dropping an owner runs Python code
-    for (auto at = waiting_.begin(); at != waiting_.end();) {
-      const auto current = at++;
-      if (!current->done.is_pending()) finished.splice(finished.end(), waiting_, current);
-    }
-  }
+  any_view view;
+  const producer& origin;
+  std::unique_ptr<references, delete_with_gil> python;
+  shared_resource memory;  ///< if devspan made it
+  bool is_result = false;  ///< made by `python::empty`, and so on the stream that allocated it
+  bool is_kept =
+      false;  ///< it has outlived the call that received it, and perhaps its caller's use
 
  private:
-  struct entry {
-    entry(const queue& work, object held) : done(work), owner(std::move(held)) {}
-    event done;
-    object owner;
-  };
+  /// Returns false if the Python objects may go at once.
+  bool defer(dropped_by last) noexcept {
+    // The view's stream need not be the one in whose order the framework reuses the memory.
+    const bool may_be_last_user = is_kept && origin.reuses() == reuse::in_stream_order;
+    if (!is_exported() && !may_be_last_user && !is_reused_early(origin, view)) return false;
+    if (context_.has_ended()) return false;
+    release_queue& owners = holdings::instance().owners;
+    try {
+      if (!is_exported() && has_stream(last) && !is_barred(own_queue())) {
+        // In a capture nothing has run, and a graph's inputs are its launcher's to keep.
+        if (capture_of(own_queue()).active) return false;
+        owners.after_stream(this);
+        return true;
+      }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the other way needs nothing of CUDA
+    }
+    owners.after_context(this);
+    return true;
+  }
 
-  std::list<entry> waiting_;
+  [[nodiscard]] bool free_behind(const queue& work) noexcept override {
+    return is_result && work == own_queue();
+  }
 };
 
-/// An object that holds `owner`, and hands it to `fenced_owners` when it goes.
-inline object behind_fence(object owner, const placement& where) {
-  struct contents {
-    object owner;
-    placement where;
-  };
-  auto held = std::make_unique<contents>(contents{std::move(owner), where});
+inline python_resource* python_owner_of(const any_array& array) noexcept {
+  return dynamic_cast<python_resource*>(owner_of(array).get());
+}
+
+/// An array from `allocate` that also holds the Python object of its stream, if an argument of the
+/// call brought one. Any other array is returned as it is.
+inline any_array with_its_stream(const any_array& array) {
+  PyObject* const stream = stream_loan::find(array.stream());
+  if (stream == nullptr || dynamic_cast<allocation*>(owner_of(array).get()) == nullptr)
+    return array;
+  auto* owner =
+      new python_resource(array.view(), the<producer>, {nullptr, nullptr, nullptr, borrow(stream)});
+  owner->memory = owner_of(array);
+  return {access{}, array.view(), shared_resource(owner)};
+}
+
+/// A Python object that holds a resource, for a binder to keep until the call ends.
+inline object as_object(shared_resource owner) {
+  auto held = std::make_unique<shared_resource>(std::move(owner));
   object capsule = own(PyCapsule_New(held.get(), nullptr, [](PyObject* self) {
-    if (is_shutting_down()) return;
-    const std::unique_ptr<contents> last(
-        static_cast<contents*>(PyCapsule_GetPointer(self, nullptr)));
-    fenced_owners::instance().add(std::move(last->owner), last->where);
+    delete static_cast<shared_resource*>(PyCapsule_GetPointer(self, nullptr));
   }));
   held.release();  // NOLINT(*-unused-return-value): the capsule has it
   return capsule;
 }
 
-/// The owner of an array that came from Python, or that is to return there as a framework's own.
-class python_resource final : public resource {
- public:
-  struct references {
-    object source;  ///< the framework's array, if it made the memory
-    object holder;  ///< what keeps that memory alive; it holds `source` too
-  };
-
-  python_resource(const any_view& whole, framework from, references held)
-      : resource(access::where(whole)),
-        view(whole),
-        origin(from),
-        python(new references(std::move(held))) {}
-
-  /// PyTorch and CuPy reuse memory in the order of the stream that allocated it, which may not be
-  /// the view's. So if this is the array's last user, its work is waited for.
-  ~python_resource() override {
-    if (!python->source || !participant(view).has_memory || is_shutting_down()) return;
-    const gil lock;
-    const bool is_pooled = origin == framework::torch || origin == framework::cupy;
-    if (!is_pooled || is_result || Py_REFCNT(python->source.get()) > 2) return;
-    fenced_owners::instance().add(std::move(python->holder), where());
-  }
-
-  any_view view;
-  framework origin;
-  std::unique_ptr<references, delete_with_gil> python;
-  shared_resource allocation;  ///< if devspan made the memory; freed first, while its stream lives
-  bool is_result = false;      ///< made by `python::empty`
-
- private:
-  [[nodiscard]] bool frees_in_stream_order(const capture& /*now*/) const noexcept override {
-    return true;
-  }
-};
-
 }  // namespace detail::py
 
 namespace python {
 
-/// Lets go of the arguments of earlier calls whose work has finished, which later calls do anyway.
-/// It never blocks, so to free them all, synchronise first.
+/// Lets go of the arguments of earlier calls, and of the dropped results, whose work has finished.
+/// Later calls do that anyway. It never blocks, so to free them all, synchronise first.
 inline void collect() {
   if (detail::py::is_shutting_down()) return;
   const detail::py::gil lock;
-  auto& owners = detail::py::fenced_owners::instance();
-  if (!owners.empty()) owners.drop_finished();
+  detail::holdings::instance().owners.collect();
+  detail::holdings::instance().memory.collect();
 }
 
 }  // namespace python

@@ -6,75 +6,80 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-inline python_resource* python_owner_of(const any_array& array) noexcept {
-  return dynamic_cast<python_resource*>(owner_of(array).get());
+/// A new array from the allocator of the framework that made `like`, or null if it has none. If
+/// that is out of memory, whatever devspan holds for nobody is freed, and it is asked again.
+inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref shape) {
+  const model source{like.source(), like.view};
+  try {
+    return like.origin.allocate(source, type, shape);
+  } catch (const raised& failure) {
+    if (!failure.mentions("MemoryError")) throw;
+    const bool is_capturing = sees_capture(resolve(like.view.stream(), access::where(like.view)));
+    without_gil(
+        [&] { holdings::instance().reclaim_all(is_capturing ? capturing::yes : capturing::no); });
+    return like.origin.allocate(source, type, shape);
+  }
 }
 
-/// A new array from PyTorch's or CuPy's allocator, on the device of `like`.
-inline object ask_to_allocate(PyObject* like, framework origin, dtype type, dims_ref shape) {
-  const std::string spelled = type.name();
-  const object extents = from_dims(shape);
-  if (origin == framework::torch) {
-    const object torch_type = optional_attribute(module_named("torch").get(), spelled.c_str());
-    if (!torch_type) fail(errc::dtype_mismatch, "PyTorch has no ", type_name{type}, " elements");
-    return call(attribute(like, "new_empty"), build("(O)", extents.get()),
-                build("{s:O}", "dtype", torch_type.get()));
-  }
-  const object device = attribute(like, "device");
-  const object empty = attribute(module_named("cupy").get(), "empty");
-  const object arguments = build("(Os)", extents.get(), spelled.c_str());
-  call(attribute(device.get(), "__enter__"), build("()"));
-  object result(PyObject_Call(empty.get(), arguments.get(), nullptr));
-  const raised failure;
-  call(attribute(device.get(), "__exit__"), build("(OOO)", Py_None, Py_None, Py_None));
-  if (!result) throw raised(failure);
-  return result;
-}
-
-inline any_array make_result(const any_array& like, dtype type, dims_ref shape) {
-  require_device_access(like.view());
-  require_count(shape, type.size_bytes());
-  const python_resource* model = python_owner_of(like);
-  if (model != nullptr && (model->origin == framework::torch || model->origin == framework::cupy)) {
-    const gil lock;
-    argument<any_array> made;
-    made.load(ask_to_allocate(model->python->source.get(), model->origin, type, shape).get());
-    python_owner_of(made.take())->is_result = true;
-    return made.take();
-  }
-  const placement& where = access::where(like.view());
-  owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
-  if (model == nullptr) return {access{}, made.view, std::move(made.owner)};
-
-  // The result's stream may belong to the model, which must then last as long.
-  const gil lock;
+/// A result that a framework allocated.
+inline any_array adopt_result(object made) {
+  arrival array(made.get(), {side::device, true});
+  offer& offered = array.offered;
+  locate(offered.view);
   auto* owner = new python_resource(
-      made.view, model->origin,
-      {nullptr, borrow(is_real(where.stream) ? model->python->holder.get() : nullptr)});
-  owner->allocation = std::move(made.owner);
+      offered.view, *array.origin,
+      {std::move(made), std::move(offered.support), nullptr, std::move(offered.stream)});
   owner->is_result = true;
-  return {access{}, made.view, shared_resource(owner)};
+  return {access{}, offered.view, shared_resource(owner)};
 }
 
-/// Our array as one of a framework's.
-inline object convert_to(framework origin, const any_array& array) {
-  object ours = array_object::make(array);
-  const auto through = [&](const char* module, const char* function) {
-    return call(attribute(module_named(module).get(), function), build("(O)", ours.get()));
-  };
-  switch (origin) {
-    case framework::torch: return through("torch", "from_dlpack");
-    case framework::cupy: return through("cupy", "from_dlpack");
-    case framework::jax: return through("jax.dlpack", "from_dlpack");
-    case framework::numba: return through("numba.cuda", "as_cuda_array");
-    case framework::pycuda:
-      owner_of(array)->mark_exported();
-      return call(attribute(module_named("pycuda.gpuarray").get(), "GPUArray"),
-                  build("(Os)", from_dims(array.shape()).get(), array.dtype().name().c_str()),
-                  build("{s:K,s:O,s:O}", "gpudata", array.device_ptr(), "base", ours.get(),
-                        "strides", from_dims(array.strides(), array.dtype().size_bytes()).get()));
-    default: return ours;
+DEVSPAN_DETAIL_OUTLINED inline any_array make_result(const any_view& like, const resource* owner,
+                                                     dtype type, dims_ref shape) {
+  require_device_access(like);
+  require_count(shape, type.size_bytes());
+  const auto* from_python = dynamic_cast<const python_resource*>(owner);
+  if (from_python != nullptr) {
+    const gil lock;
+    if (object made = ask_to_allocate(*from_python, type, shape)) {
+      return adopt_result(std::move(made));
+    }
   }
+  const placement& where = access::where(like);
+  owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
+  if (from_python == nullptr) return {access{}, made.view, std::move(made.owner)};
+
+  const gil lock;
+  auto* result = new python_resource(made.view, from_python->origin,
+                                     {nullptr, nullptr, nullptr, borrow(from_python->stream())});
+  result->memory = std::move(made.owner);
+  result->is_result = true;
+  return {access{}, made.view, shared_resource(result)};
+}
+
+/// Each returned array moves the earlier ones that Python has dropped towards their release.
+inline void advance_releases(const any_view& returned) {
+  ask_frameworks_about_capture.store(&is_framework_capturing, std::memory_order_relaxed);
+  if (!participant(returned).has_memory || returned.context() == nullptr) return;
+  holdings::instance().owners.advance({returned.stream().get(), returned.context()});
+}
+
+DEVSPAN_DETAIL_OUTLINED inline object array_to_python(const any_view& view,
+                                                      const shared_resource& shared_owner) {
+  advance_releases(view);
+  auto* owner = dynamic_cast<python_resource*>(shared_owner.get());
+  const bool is_result = owner != nullptr && owner->is_result;
+  if (is_result && owner->source() != nullptr) {
+    // Python is about to be able to give the array other memory.
+    if (shared_owner.is_shared())
+      owner->python->storage = owner->origin.storage_of(owner->source());
+    const any_view& made = owner->view;
+    const bool is_unchanged = made.address() == view.address() && made.dtype() == view.dtype() &&
+                              made.shape() == view.shape() && made.strides() == view.strides();
+    if (is_unchanged) return borrow(owner->source());
+  }
+  const any_array array(access{}, view, shared_owner);
+  object ours = array_object::make(array);
+  return is_result ? owner->origin.adopt(std::move(ours), array) : std::move(ours);
 }
 
 /// What a C++ function's result becomes.
@@ -87,14 +92,7 @@ object to_python(const T& value) {
   } else {
     static_assert(is_array<T>,
                   "devspan: a view owns nothing, so Python cannot keep it; return an array");
-    const any_array& array = value;
-    const python_resource* owner = python_owner_of(array);
-    if (owner == nullptr || !owner->is_result) return array_object::make(array);
-    const any_view& made = owner->view;
-    const bool is_unchanged = made.address() == array.address() && made.dtype() == array.dtype() &&
-                              made.shape() == array.shape() && made.strides() == array.strides();
-    if (is_unchanged && owner->python->source) return borrow(owner->python->source.get());
-    return convert_to(owner->origin, array);
+    return array_to_python(value.view(), owner_of(value));
   }
 }
 
@@ -107,7 +105,8 @@ namespace python {
 /// GIL.
 template <class T, int N>
 [[nodiscard]] device_array<T, N> empty(const any_array& like, const dims<N>& shape) {
-  return detail::py::make_result(like, dtype_of<T>, shape).template as<device_array<T, N>>();
+  return detail::py::make_result(like.view(), owner_of(like).get(), dtype_of<T>, shape)
+      .template as<device_array<T, N>>();
 }
 
 /// The same, with the shape and element type of `like`.
@@ -117,7 +116,7 @@ template <class T, int N>
 }
 
 [[nodiscard]] inline any_array empty_like(const any_array& like) {
-  return detail::py::make_result(like, like.dtype(), like.shape());
+  return detail::py::make_result(like.view(), owner_of(like).get(), like.dtype(), like.shape());
 }
 
 }  // namespace python

@@ -45,20 +45,20 @@ inline object to_tuple(PyObject* sequence, const char* what) {
 
 inline object to_pair(PyObject* sequence, const char* what) {
   object pair = to_tuple(sequence, what);
-  if (const index_t size = PyTuple_GET_SIZE(pair.get()); size != 2) {
+  if (const index_t size = PyTuple_Size(pair.get()); size != 2) {
     fail(errc::invalid_argument, "expected two items for ", what, ", got ", size);
   }
   return pair;
 }
 
 inline PyObject* item(const object& tuple, Py_ssize_t index) noexcept {
-  return PyTuple_GET_ITEM(tuple.get(), index);
+  return PyTuple_GetItem(tuple.get(), index);
 }
 
 /// Reads one integer for each axis, and returns the rank.
 inline int to_dims(PyObject* sequence, const char* what, index_t (&values)[max_rank]) {
   const object tuple = to_tuple(sequence, what);
-  const Py_ssize_t rank = PyTuple_GET_SIZE(tuple.get());
+  const Py_ssize_t rank = PyTuple_Size(tuple.get());
   require_rank(rank);
   for (Py_ssize_t axis = 0; axis < rank; ++axis) values[axis] = to_integer(item(tuple, axis), what);
   return static_cast<int>(rank);

@@ -1,0 +1,94 @@
+// CuPy, whose attributes are quicker than either of its protocols.
+#pragma once
+
+#include "devspan/python/producer.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::py {
+
+class cupy_producer final : public producer {
+ public:
+  [[nodiscard]] bool made(PyObject* array) const override {
+    return is_instance(array, "cupy", "ndarray");
+  }
+
+  [[nodiscard]] offer read(PyObject* array, const request& /*wanted*/) const override {
+    static name data{"data"};
+    static name ptr{"ptr"};
+    static name device_id{"device_id"};
+    static name type{"dtype"};
+    static name shape{"shape"};
+    static name strides{"strides"};
+    static name is_dense{"_c_contiguous"};  // private, so only ever a way to skip `strides`
+    const object memory = attribute(array, data);
+    const object device = attribute(memory.get(), device_id);
+    object stream = stream_on(device.get());
+
+    description source;
+    source.address = to_address(attribute(memory.get(), ptr).get());
+    source.type = dtype_from_numpy(attribute(array, type));
+    source.where = on_device(memory_kind::device, narrow<int>(to_integer(device.get(), "a device")),
+                             stream_from_handle(attribute(stream.get(), ptr).get()));
+    const object steps = optional_attribute(array, is_dense.get()).get() == Py_True
+                             ? nullptr
+                             : attribute(array, strides);
+    return {describe_tuples(source, attribute(array, shape).get(), steps.get()), nullptr,
+            std::move(stream)};
+  }
+
+  [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
+
+  [[nodiscard]] object allocate(const model& like, dtype type, dims_ref shape) const override {
+    return within(attribute(like.array, "device"), [&] {
+      return call_method(module_named("cupy").get(), "empty", from_dims(shape).get(),
+                         build("s", type.name().c_str()).get());
+    });
+  }
+
+  [[nodiscard]] object adopt(object ours, const any_array& /*array*/) const override {
+    return call_method(module_named("cupy").get(), "from_dlpack", ours.get());
+  }
+
+  [[nodiscard]] stream_ref current_stream() const override {
+    const object cuda = loaded_module("cupy.cuda");
+    return cuda ? to_stream(call_method(cuda.get(), "get_current_stream").get())
+                : stream_ref::legacy();
+  }
+
+  [[nodiscard]] remedies suggests() const noexcept override {
+    return {"@.astype('#')", "cupy.ascontiguousarray(@)", nullptr, "@.get()"};
+  }
+
+ private:
+  /// The current stream of a device. CuPy before 13 knows only the current device's.
+  static object stream_on(PyObject* device) {
+    static PyObject* ask = nullptr;
+    if (ask == nullptr) {
+      ask = attribute(module_named("cupy.cuda").get(), "get_current_stream").release();
+    }
+    PyObject* found = try_call(ask, device);
+    return own(found == nullptr && forgive(PyExc_TypeError) ? try_call(ask) : found);
+  }
+
+  /// The last `numpy.dtype` is remembered, since reading its name is slow.
+  static dtype dtype_from_numpy(object type) {
+    static PyObject* last_type = nullptr;
+    static dtype last_result;
+    if (type.get() == last_type) return last_result;
+    const std::string spelled = text_of(type.get());
+    dtype result{dtype_kind::bfloat, 16};
+    // The 8-bit floats, which NumPy has no letter for, are DLPack's codes 7 to 14.
+    for (std::uint8_t code = 7; code <= 14 && spelled != result.name(); ++code) {
+      result = {static_cast<dtype_kind>(code), 8};
+    }
+    if (spelled != result.name()) {
+      result = dtype_from_typestr(text_of(attribute(type.get(), "str").get()));
+    }
+    last_result = result;
+    type.reset(std::exchange(last_type, type.release()));
+    return result;
+  }
+};
+
+}  // namespace detail::py
+DEVSPAN_DETAIL_END

@@ -1,0 +1,201 @@
+// PyTorch. No one of its routes refuses every tensor whose memory does not hold its values.
+#pragma once
+
+#include "devspan/python/producer.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::py {
+
+class torch_producer final : public producer {
+ public:
+  [[nodiscard]] bool made(PyObject* array) const override {
+    return is_instance(array, "torch", "Tensor");
+  }
+
+  [[nodiscard]] offer read(PyObject* tensor, const request& wanted) const override {
+    if (!wanted.takes_tracked) require_untracked(tensor);
+    offer found = describe_or_explain(tensor, wanted.exchange);
+    require_resolved(tensor, found.view.dtype().kind == dtype_kind::complex);
+    require_storage(tensor, found.view);
+    if (wanted.memory != side::host && !access::where(found.view).for_device) {
+      offer_to_gpu_if_pinned(found.view);
+    }
+    return found;
+  }
+
+  /// `module.half()` and `tensor.data = ...` give a tensor other memory, and free what it had.
+  [[nodiscard]] object storage_of(PyObject* tensor) const override {
+    static name untyped_storage{"untyped_storage"};
+    PyObject* storage = PyObject_VectorcallMethod(untyped_storage.get(), &tensor, 1, nullptr);
+    return storage == nullptr && forgive(PyExc_AttributeError) ? nullptr : own(storage);
+  }
+
+  [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
+
+  /// `like.new_empty(*shape, dtype=type)`. Loose extents are quicker than a tuple of them.
+  [[nodiscard]] object allocate(const model& like, dtype type, dims_ref shape) const override {
+    static name new_empty{"new_empty"};
+    static PyObject* const dtype_keyword =
+        build("(N)", PyUnicode_InternFromString("dtype")).release();
+    const object extents = from_dims(shape);
+    if (like.view.kind() == memory_kind::pinned) {
+      return call(attribute(like.array, new_empty), build("(O)", extents.get()),
+                  build("{s:O,s:i}", "dtype", torch_dtype(type), "device", like.view.device()));
+    }
+    PyObject* arguments[max_rank + 2] = {like.array, extents.get()};
+    for (int axis = 0; axis < shape.size(); ++axis) arguments[1 + axis] = item(extents, axis);
+    const int count = 1 + larger(shape.size(), 1);
+    arguments[count] = torch_dtype(type);
+    return own(
+        PyObject_VectorcallMethod(new_empty.get(), arguments, magnitude(count), dtype_keyword));
+  }
+
+  [[nodiscard]] object adopt(object ours, const any_array& /*array*/) const override {
+    return call_method(module_named("torch").get(), "from_dlpack", ours.get());
+  }
+
+  [[nodiscard]] stream_ref current_stream() const override {
+    const object cuda = loaded_module("torch.cuda");
+    const object is_started = cuda ? optional_attribute(cuda.get(), "is_initialized") : nullptr;
+    if (!is_started || !is_true(own(try_call(is_started.get())))) return stream_ref::legacy();
+    return to_stream(call_method(cuda.get(), "current_stream").get());
+  }
+
+  [[nodiscard]] remedies suggests() const noexcept override {
+    return {"@.to(torch.#)", "@.contiguous()", "@.cuda()", "@.cpu()"};
+  }
+
+ private:
+  /// Below this, an address may be a mere offset from a null pointer.
+  static constexpr uintptr lowest_trusted_address = uintptr{1} << 44;
+
+  static void require_untracked(PyObject* tensor) {
+    static name requires_grad{"requires_grad"};
+    if (is_true(attribute(tensor, requires_grad)) &&
+        is_true(call_method(module_named("torch").get(), "is_grad_enabled"))) {
+      fail(errc::unsupported,
+           "expected a tensor that autograd is not tracking, got one that requires grad; call ",
+           "under torch.no_grad(), or wrap the call in a torch.autograd.Function");
+    }
+    if (has_tangent(tensor)) {
+      fail(errc::unsupported,
+           "expected a tensor that autograd is not tracking, got a dual tensor, whose tangent ",
+           "would be lost; detach() it, or wrap the call in a torch.autograd.Function with a jvp");
+    }
+  }
+
+  /// Outside `forward_ad.dual_level()` this costs one look into a dictionary.
+  static bool has_tangent(PyObject* tensor) {
+    static name current_level{"_current_level"};
+    static PyObject* module = nullptr;
+    if (module == nullptr) module = loaded_module("torch.autograd.forward_ad").release();
+    if (module == nullptr) return false;
+    PyObject* const level = PyDict_GetItem(PyModule_GetDict(module), current_level.get());
+    if (level != nullptr && to_integer(level, "the dual level") < 0) return false;
+    return attribute(call_method(module, "unpack_dual", tensor).get(), "tangent").get() != Py_None;
+  }
+
+  static void require_resolved(PyObject* tensor, bool may_be_complex) {
+    static name is_conj{"is_conj"};
+    static name is_neg{"is_neg"};
+    if (may_be_complex && is_true(call_method(tensor, is_conj))) {
+      fail(errc::unsupported,
+           "expected stored values, got a lazily conjugated tensor; call resolve_conj()");
+    }
+    if (is_true(call_method(tensor, is_neg))) {
+      fail(errc::unsupported,
+           "expected stored values, got a lazily negated tensor; call resolve_neg()");
+    }
+  }
+
+  [[noreturn]] static void fail_no_storage(PyObject* tensor) {
+    fail(errc::wrong_memory, "expected a tensor with memory, got a ", type_name_of(tensor),
+         " with no storage: a fake, meta or wrapper tensor, one inside a torch.func transform, or ",
+         "one whose storage was freed; pass a real tensor, or call through a torch.library op");
+  }
+
+  /// A slice of a tensor with no storage has its offset for an address.
+  static void require_storage(PyObject* tensor, const any_view& view) {
+    static name storage_offset{"storage_offset"};
+    if (view.address() >= lowest_trusted_address || view.empty()) return;
+    const object ask = optional_attribute(tensor, storage_offset.get());
+    const index_t offset = ask ? to_integer(own(try_call(ask.get())).get(), "an offset") : 0;
+    if (view.address() == magnitude(wrapping_product(offset, view.dtype().size_bytes()))) {
+      fail_no_storage(tensor);
+    }
+  }
+
+  /// Names the real cause of a failure, where PyTorch's own message would not.
+  DEVSPAN_DETAIL_COLD static void explain(PyObject* tensor, const raised& theirs) {
+    if (const object layout = optional_attribute(tensor, "layout");
+        layout && text_of(layout.get()) != "torch.strided") {
+      fail(errc::unsupported, "expected a strided tensor, got layout ",
+           text_of(layout.get()).c_str(), "; call to_dense()");
+    }
+    require_resolved(tensor, true);
+    for (const char* words : {"data pointer", "storage", "meta"}) {
+      if (theirs.mentions(words)) fail_no_storage(tensor);
+    }
+  }
+
+  static offer describe_or_explain(PyObject* tensor, const DLPackExchangeAPI* table) {
+    try {
+      if (table == nullptr) return read_without_table(tensor);
+      if (table->dltensor_from_py_object_no_sync == nullptr) return read_exchange(tensor, *table);
+      // The bare tensor has no read-only flag, which PyTorch is known not to need.
+      DLTensor bare;
+      check_exchange(table->dltensor_from_py_object_no_sync(tensor, &bare));
+      if (bare.data == nullptr && element_count({bare.shape, bare.ndim}) != 0) {
+        fail_no_storage(tensor);
+      }
+      return {describe_tensor(bare, py::current_stream(*table, bare.device)), nullptr, nullptr};
+    } catch (const raised& theirs) {
+      explain(tensor, theirs);
+      throw;
+    }
+  }
+
+  /// For PyTorch before 2.10, whose `__dlpack__` serves only the current device.
+  static offer read_without_table(PyObject* tensor) {
+    const placement where = ask_placement(tensor, stream_ref::legacy());
+    const object detached = call_method(tensor, "detach");
+    if (where.kind != memory_kind::device) return read_dlpack(detached.get(), side::either);
+
+    const object cuda = module_named("torch.cuda");
+    const object device = build("i", where.device);
+    const stream_ref stream =
+        to_stream(call_method(cuda.get(), "current_stream", device.get()).get());
+    const auto ask = [&] { return read_dlpack(detached.get(), side::either, stream); };
+    try {
+      return ask();
+    } catch (const raised& refusal) {
+      if (!refusal.is(PyExc_BufferError)) throw;
+      return within(call_method(cuda.get(), "device", device.get()), ask);
+    }
+  }
+
+  /// PyTorch labels pinned memory as the CPU's, and works on it in its current stream.
+  void offer_to_gpu_if_pinned(any_view& view) const {
+    const driver_table* table = view.empty() ? nullptr : find_driver();
+    pointer_info info;
+    if (table == nullptr || ask_about(*table, view.address(), info) != CUDA_SUCCESS) return;
+    if (info.kind != memory_kind::pinned) return;
+    placement& where = access::where(view);
+    where = on_device(memory_kind::pinned, unknown_device, current_stream());
+    where.is_labelled_host = true;
+  }
+
+  /// Borrowed from the module. The last answer is remembered, since spelling a name is slow.
+  static PyObject* torch_dtype(dtype type) {
+    static dtype last_type;
+    static PyObject* last_answer = nullptr;
+    if (last_answer != nullptr && type == last_type) return last_answer;
+    const object found = optional_attribute(module_named("torch").get(), type.name().c_str());
+    if (!found) fail(errc::dtype_mismatch, "PyTorch has no ", type_name{type}, " elements");
+    last_type = type;
+    return last_answer = found.get();
+  }
+};
+
+}  // namespace detail::py
+DEVSPAN_DETAIL_END
