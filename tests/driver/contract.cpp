@@ -1,4 +1,7 @@
 // The same tests against the fake driver and the real one, which keeps the fake honest.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <memory>
 #include <thread>
 
@@ -103,4 +106,46 @@ TEMPLATE_TEST_CASE("a view's context is its stream's, else its memory's", "", fa
   CHECK(cuda.current_context() == cuda.primary_context());
   CHECK(make_span<float>(memory, 4).context() == own);
   CHECK(make_span<float>(memory, 4, primary_stream).context() == cuda.primary_context());
+}
+
+TEMPLATE_TEST_CASE("a buffer grown over adjacent reservations is one buffer", "", fake_cuda,
+                   real_cuda) {
+  TestType cuda;
+  auto* memory = static_cast<char*>(cuda.adjacent_reservations());
+  const auto size = static_cast<index_t>(2 * cuda.chunk_bytes());
+  CHECK(make_span<char>(memory, size).size() == size);
+  CHECK(make_view<char, 1>(memory + size - 1, {size}, element_strides{-1}).size() == size);
+  CHECK_REFUSED(make_span<char>(memory, 4 * size), out_of_bounds);
+}
+
+TEMPLATE_TEST_CASE("a green context's stream is served in that context", "", fake_cuda, real_cuda) {
+  TestType cuda;
+  CUstream stream = cuda.create_green_stream();
+  const auto green = make_span<float>(cuda.device_memory(16), 4, stream);
+  launch_scope scope{green, make_span<float>(cuda.device_memory(16), 4)};
+  CHECK(scope.context() != cuda.primary_context());
+  CHECK(cuda.current_context() == green.context());
+  scope.finish();
+  synchronize(green);
+}
+
+TEST_CASE("ordinary memory is accepted where the device has pageable access") {
+  fake_cuda cuda;
+  fake_cuda::features machine;
+  machine.has_pageable_access = true;
+  cuda.set(machine);
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  auto* memory = static_cast<char*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  REQUIRE(mprotect(memory + page, page, PROT_NONE) == 0);  // as CUDA leaves memory that it freed
+
+  const auto span = make_span<char>(memory, page);
+  CHECK(span.kind() == memory_kind::pageable);
+  CHECK(launch_scope{span}.context() == cuda.primary_context());
+  CHECK(&span[1] == memory + 1);
+  CHECK(to_runtime_ptr<char>(memory) == memory);
+  CHECK_REFUSED(make_span<char>(memory, page + 1), out_of_bounds, {"nothing mapped"});
+  CHECK_REFUSED(make_span<char>(memory + page, 1), wrong_memory);
+  CHECK_REFUSED(make_span<char>(std::uintptr_t{4096}, 1), wrong_memory, {"truncated"});
+  munmap(memory, 2 * page);
 }

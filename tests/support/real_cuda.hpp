@@ -65,26 +65,19 @@ class real_cuda {
     for (void*& live : live_) live = live == memory ? nullptr : live;
   }
 
-  [[nodiscard]] static std::size_t chunk_bytes() { return std::size_t{2} << 20; }
+  /// The driver reserves addresses in steps of this size.
+  [[nodiscard]] static std::size_t chunk_bytes() { return std::size_t{32} << 20; }
 
-  void* virtual_memory() {
-    const std::size_t chunk = chunk_bytes();
-    CUdeviceptr base = 0;
-    devspan::check(DRIVER(cuMemAddressReserve)(&base, 3 * chunk, 0, 0, 0));
-    undo_.emplace_back([=] { DRIVER(cuMemAddressFree)(base, 3 * chunk); });
-    CUmemAllocationProp properties{};
-    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    for (const CUdeviceptr at : {base, base + chunk}) {
-      CUmemGenericAllocationHandle handle = 0;
-      devspan::check(DRIVER(cuMemCreate)(&handle, chunk, &properties, 0));
-      devspan::check(DRIVER(cuMemMap)(at, chunk, 0, handle, 0));
-      devspan::check(DRIVER(cuMemRelease)(handle));
-      undo_.emplace_back([=] { DRIVER(cuMemUnmap)(at, chunk); });
-    }
-    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    devspan::check(DRIVER(cuMemSetAccess)(base, 2 * chunk, &access, 1));
-    return reinterpret_cast<void*>(base);
+  void* virtual_memory() { return map_two_chunks(reserve(3 * chunk_bytes())); }
+
+  void* adjacent_reservations() {
+    // The driver honours a hint only where nothing is reserved, so find a gap first.
+    CUdeviceptr gap = 0;
+    devspan::check(DRIVER(cuMemAddressReserve)(&gap, 64 * chunk_bytes(), 0, 0, 0));
+    devspan::check(DRIVER(cuMemAddressFree)(gap, 64 * chunk_bytes()));
+    const CUdeviceptr first = reserve(chunk_bytes(), gap);
+    REQUIRE(reserve(chunk_bytes(), first + chunk_bytes()) == first + chunk_bytes());
+    return map_two_chunks(first);
   }
 
   [[nodiscard]] CUcontext primary_context() const { return primary_; }
@@ -115,7 +108,49 @@ class real_cuda {
     return stream;
   }
 
+  CUstream create_green_stream() {
+#if CUDA_VERSION >= 12050
+    CUdevResource processors{};
+    CUdevResourceDesc description = nullptr;
+    CUgreenCtx green = nullptr;
+    CUstream stream = nullptr;
+    devspan::check(DRIVER(cuDeviceGetDevResource)(0, &processors, CU_DEV_RESOURCE_TYPE_SM));
+    devspan::check(DRIVER(cuDevResourceGenerateDesc)(&description, &processors, 1));
+    devspan::check(DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+    undo_.emplace_back([=] { DRIVER(cuGreenCtxDestroy)(green); });
+    devspan::check(DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+    undo_.emplace_back([=] { DRIVER(cuStreamDestroy)(stream); });
+    return stream;
+#else
+    SKIP("this toolkit has no green contexts");
+#endif
+  }
+
  private:
+  CUdeviceptr reserve(std::size_t bytes, CUdeviceptr hint = 0) {
+    CUdeviceptr base = 0;
+    devspan::check(DRIVER(cuMemAddressReserve)(&base, bytes, 0, hint, 0));
+    undo_.emplace_back([=] { DRIVER(cuMemAddressFree)(base, bytes); });
+    return base;
+  }
+
+  void* map_two_chunks(CUdeviceptr base) {
+    const std::size_t chunk = chunk_bytes();
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    for (const CUdeviceptr at : {base, base + chunk}) {
+      CUmemGenericAllocationHandle handle = 0;
+      devspan::check(DRIVER(cuMemCreate)(&handle, chunk, &properties, 0));
+      devspan::check(DRIVER(cuMemMap)(at, chunk, 0, handle, 0));
+      devspan::check(DRIVER(cuMemRelease)(handle));
+      undo_.emplace_back([=] { DRIVER(cuMemUnmap)(at, chunk); });
+      devspan::check(DRIVER(cuMemSetAccess)(at, chunk, &access, 1));
+    }
+    return reinterpret_cast<void*>(base);
+  }
+
   void* owned(void* memory) {
     undo_.emplace_back([this, at = live_.size()] { cudaFree(live_[at]); });
     return live_.emplace_back(memory);
