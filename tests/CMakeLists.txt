@@ -19,6 +19,7 @@ endfunction()
 
 devspan_add_tests(border_tests
   core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
+devspan_add_tests(view_tests views/lookup.cpp)
 devspan_add_tests(driver_tests driver/contract.cpp driver/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests

@@ -8,6 +8,7 @@
 namespace {
 
 using namespace devspan;
+using detail::footprint_of;
 using detail::overlap;
 
 test::layout tangled(test::dice& random) {

@@ -43,6 +43,12 @@ DEVSPAN_HOST_DEVICE constexpr placement on_device(memory_kind kind, int device,
   return {nullptr, stream, device, kind, kind != memory_kind::device, true};
 }
 
+struct access;
+
+/// The bases of public types. Argument-dependent lookup searches the namespace of every base, so
+/// this one holds no function, and its classes befriend none.
+namespace bases {
+
 /// The base of every view: its placement, and the accessors for it.
 class placed {
  public:
@@ -65,8 +71,12 @@ class placed {
 
   placement where_;
 
-  friend struct access;
+  friend struct detail::access;
 };
+
+}  // namespace bases
+
+using bases::placed;
 
 /// The library's way past the views' private parts.
 struct access {
@@ -75,6 +85,11 @@ struct access {
   }
   DEVSPAN_HOST_DEVICE static constexpr placement& where(placed& view) noexcept {
     return view.where_;
+  }
+
+  template <class Array>
+  DEVSPAN_HOST_DEVICE static constexpr const auto& owner(const Array& array) noexcept {
+    return array.owner_;
   }
 
   /// Calls a constructor that checks nothing.

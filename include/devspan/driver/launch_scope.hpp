@@ -5,31 +5,10 @@
 
 #include "devspan/driver/work_scope.hpp"
 #include "devspan/views/any_view.hpp"
+#include "devspan/views/operand.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-template <class T, class = void>
-inline constexpr bool is_array = false;
-template <class T>
-inline constexpr bool is_array<T, std::void_t<typename T::view_type>> =
-    std::is_base_of_v<placed, typename T::view_type>;
-
-/// The view of an array, or a view itself.
-template <class T>
-const auto& view_of(const T& operand) noexcept {
-  if constexpr (is_array<T>) {
-    return operand.view();
-  } else {
-    return operand;
-  }
-}
-
-template <class T>
-using view_type_of = std::decay_t<decltype(view_of(std::declval<const T&>()))>;
-
-template <class T>
-inline constexpr bool is_operand = is_array<T> || std::is_base_of_v<placed, T>;
 
 template <class Operand>
 participant device_participant(const Operand& operand) {

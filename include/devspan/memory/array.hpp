@@ -14,6 +14,7 @@
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
+namespace bases {
 
 template <class View>
 class array_base {
@@ -58,21 +59,31 @@ class array_base {
   [[nodiscard]] stream_ref stream() const noexcept { return view_.stream(); }
   [[nodiscard]] memory_kind kind() const noexcept { return view_.kind(); }
 
-  friend const shared_resource& owner_of(const array_base& array) noexcept { return array.owner_; }
-
  protected:
   ~array_base() = default;
 
  private:
   View view_;
   shared_resource owner_;
+
+  friend struct detail::access;
 };
+
+}  // namespace bases
+
+using bases::array_base;
+
+template <class View>
+const shared_resource& owner_of(const array_base<View>& array) noexcept {
+  return access::owner(array);
+}
 
 template <class Owner, class Pointer>
 DEVSPAN_DETAIL_LOCAL shared_resource keep_alive(const placement& where, Owner owner, Pointer data) {
   if constexpr (is_array<Owner>) {
     // Another array on the same stream already waits for everything that this one would.
-    if (owner.stream() == where.stream && owner.context() == where.context) return owner_of(owner);
+    if (owner.stream() == where.stream && owner.context() == where.context)
+      return detail::owner_of(owner);
   }
   return shared_resource(new foreign_resource<Owner, Pointer>(where, std::move(owner), data));
 }
@@ -102,7 +113,7 @@ class device_array : public detail::array_base<strided_view<T, N>> {
   /// Adds const.
   template <class U, detail::when<std::is_same_v<const U, T> && !std::is_same_v<U, T>> = 0>
   device_array(const device_array<U, N>& other) noexcept
-      : base(detail::access{}, other.view(), owner_of(other)) {}
+      : base(detail::access{}, other.view(), detail::owner_of(other)) {}
 
   /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
   /// device, which for a default stream is the current one.
@@ -137,7 +148,7 @@ class any_array : public detail::array_base<any_view> {
 
   template <class T, int N>
   any_array(const device_array<T, N>& typed) noexcept
-      : array_base(detail::access{}, typed.view(), owner_of(typed)) {}
+      : array_base(detail::access{}, typed.view(), detail::owner_of(typed)) {}
 
   [[nodiscard]] devspan::dtype dtype() const noexcept { return view().dtype(); }
   [[nodiscard]] bool read_only() const noexcept { return view().read_only(); }
@@ -147,7 +158,7 @@ class any_array : public detail::array_base<any_view> {
   [[nodiscard]] Array as() const {
     static_assert(detail::is_array<Array>,
                   "devspan: any_array::as gives a device_array; for a view, use view().as<View>()");
-    return {detail::access{}, view().as<typename Array::view_type>(), owner_of(*this)};
+    return {detail::access{}, view().as<typename Array::view_type>(), detail::owner_of(*this)};
   }
 };
 

@@ -48,6 +48,8 @@ struct axes<N, true> {
   dims<N> shape;
 };
 
+namespace bases {
+
 /// Every member works in host and device code. A bad argument throws `error` on the host and
 /// asserts on the device. New views keep the device, context and stream, and copy no elements.
 template <flavor F, class T, int N>
@@ -267,6 +269,10 @@ class view_base : public placed {
   T* data_;
   axes<N, is_dense> axes_;
 };
+
+}  // namespace bases
+
+using bases::view_base;
 
 }  // namespace detail
 DEVSPAN_DETAIL_END_SHARED

@@ -1,0 +1,47 @@
+// A user's functions may have any name that devspan uses privately.
+#include <catch2/catch_test_macros.hpp>
+
+#include "devspan/algorithms.hpp"
+#include "devspan/reductions.hpp"
+
+namespace user {
+
+struct pixel {
+  float value;
+};
+
+// Were lookup to reach devspan's function of the same name, it would be ambiguous or win.
+template <class T>
+int view_of(const T& /*anything*/) {
+  return 1;
+}
+struct anything {
+  template <class T>
+  anything(const T& /*value*/) {}
+};
+inline int owner_of(anything /*value*/) { return 2; }
+inline int footprint_of(anything /*value*/) { return 3; }
+
+template <class... Operands>
+bool finds_only_its_own() {
+  return (
+      (view_of(Operands()) == 1 && owner_of(Operands()) == 2 && footprint_of(Operands()) == 3) &&
+      ...);
+}
+
+}  // namespace user
+
+TEST_CASE("argument-dependent lookup finds no private name") {
+  using namespace devspan;
+  CHECK(user::finds_only_its_own<device_span<float>, contiguous_view<float, 2>,
+                                 strided_view<const int, 3>, host_view<float, 0>, any_view,
+                                 device_array<float, 2>, any_array, dims<0>, stream_ref, dtype>());
+}
+
+TEST_CASE("the algorithms do not find a user's view_of beside the element type") {
+  user::pixel from[] = {{1}, {2}};
+  user::pixel to[] = {{0}, {0}};
+  devspan::copy(devspan::make_host_view<user::pixel, 1>(from, {2}).flip(0),
+                devspan::make_host_view<user::pixel, 1>(to, {2}));
+  CHECK(to[0].value == 2);
+}
