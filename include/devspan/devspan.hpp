@@ -8,6 +8,7 @@
 #include "devspan/driver/launch_scope.hpp"
 #include "devspan/driver/pointer.hpp"
 #include "devspan/memory/array.hpp"
+#include "devspan/memory/make_any_view.hpp"
 #include "devspan/memory/make_view.hpp"
 #include "devspan/views/disjoint.hpp"
 #include "devspan/views/visit.hpp"

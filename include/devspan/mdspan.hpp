@@ -63,11 +63,12 @@ auto view_of_mdspan(const Mdspan& source, stream_ref stream, trust by, int devic
 /// and context stay behind, so use the result inside a `launch_scope`.
 template <detail::flavor F, class T, int N>
 [[nodiscard]] auto to_mdspan(const detail::view_base<F, T, N>& view) {
-  constexpr auto rank = static_cast<std::size_t>(N);
+  static_assert(N != any_rank, "devspan: an mdspan needs a fixed rank; call fold<N>() first");
+  constexpr auto rank = static_cast<std::size_t>(N == any_rank ? 0 : N);
   using extents = cuda::std::dextents<index_t, rank>;
   cuda::std::array<index_t, rank> shape{};
   for (int axis = 0; axis < N; ++axis) shape[static_cast<std::size_t>(axis)] = view.extent(axis);
-  if constexpr (detail::typed_view_traits<F>::is_dense) {
+  if constexpr (detail::typed_view_traits<F, N>::is_dense) {
     return cuda::std::mdspan<T, extents>(view.data(), extents(shape));
   } else {
     cuda::std::array<index_t, rank> strides{};

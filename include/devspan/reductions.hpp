@@ -49,7 +49,7 @@ void reduce_into(const Result& result, optional_stream stream, const Inputs&... 
   require_writable<Result>();
   require_one_side<Result, Inputs...>();
   using value = value_of<Result>;
-  static_assert(operand_traits<Result>::rank == 0,
+  static_assert(ranks_agree<operand_traits<Result>::rank, 0>(),
                 "devspan: a reduction's result must have rank 0; use select(0, index)");
   static_assert(
       is_number<value> && (is_complex<value> || !is_complex<typename Reducer::result_type>),
@@ -57,7 +57,7 @@ void reduce_into(const Result& result, optional_stream stream, const Inputs&... 
 
   const auto layout = plan_inputs(any_view(view_of(inputs))...);
   const auto& target = view_of(result);
-  require_memory(target);
+  require_one_element(target, "result");
   (require_disjoint(view_of(inputs), target, "result"), ...);
   if constexpr (is_on_host<Result>) {
     target() = round_to<value>(reduce_on_host<Reducer, value_of<Inputs>...>(layout));

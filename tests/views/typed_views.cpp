@@ -63,7 +63,7 @@ TEST_CASE_METHOD(counting, "slice, select, flip and permute name the right eleme
   CHECK_REFUSED(grid.slice(1, -1, 1), out_of_bounds);
   CHECK_REFUSED(grid.slice(1, 0, 3, 0), invalid_argument, {"flip"});
   CHECK_REFUSED(grid.flip(2), invalid_argument, {"axis 2"});
-  CHECK_REFUSED(grid.extent(-1), invalid_argument);
+  CHECK_REFUSED(grid.extent(-3), invalid_argument, {"axis -3"});
   CHECK_REFUSED(grid.select(0, 2), out_of_bounds);
   CHECK_REFUSED(cube.permute({0, 1, 1}), invalid_argument, {"(0, 1, 1)"});
 }

@@ -72,10 +72,10 @@ auto make_factor(const Scalar& scalar) {
     using type = typename factor_type<value_of<Y>, Scalar>::type;
     return known_factor<type>{compute_as<type>(scalar)};
   } else {
-    static_assert(operand_traits<Scalar>::rank == 0,
+    static_assert(ranks_agree<operand_traits<Scalar>::rank, 0>(),
                   "devspan: a scalar's view must have rank 0; use select(0, index)");
     require_one_side<Y, Scalar>();
-    require_memory(view_of(scalar));
+    require_one_element(view_of(scalar), "scalar");
     if constexpr (is_on_host<Scalar>) {
       return make_factor<Y>(scalar());
     } else {

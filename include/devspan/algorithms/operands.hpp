@@ -13,12 +13,15 @@ namespace detail {
 /// The facts about a typed view or array.
 template <class Operand>
 struct operand_traits {
-  using view = view_type_of<Operand>;
-  static_assert(view_traits<view>::is_view,
+  static_assert(is_operand<Operand>,
+                "devspan: an algorithm takes views or arrays, not pointers, containers or numbers; "
+                "make one with make_span, make_view or make_host_view");
+  static_assert(!is_operand<Operand> || view_traits<view_type_of<Operand>>::is_view,
                 "devspan: an algorithm takes typed views or arrays; for an any_view, use visit and "
                 "as<View>()");
+  using view = view_type_of<Operand>;
   using value = typename view::value_type;
-  static constexpr int rank = view::rank();
+  static constexpr int rank = view_traits<view>::rank;  ///< may be `any_rank`
   static constexpr bool is_host = view_traits<view>::is_host;
   static constexpr bool is_dense = view_traits<view>::is_dense;
   static constexpr bool is_writable = !std::is_const_v<typename view::element_type>;
@@ -36,9 +39,17 @@ constexpr void require_writable() noexcept {
                 "devspan: the output's elements are const; the output comes last");
 }
 
-template <class First, class... Others>
+/// Whether the ranks that are fixed are equal. `require_one_shape` compares the others.
+template <int... Ranks>
+constexpr bool ranks_agree() noexcept {
+  int fixed = any_rank;
+  for (const int rank : {Ranks...}) fixed = larger(fixed, rank);
+  return ((Ranks == fixed || Ranks == any_rank) && ...);
+}
+
+template <class... Operands>
 constexpr void require_one_rank() noexcept {
-  static_assert(((operand_traits<Others>::rank == operand_traits<First>::rank) && ...),
+  static_assert(ranks_agree<operand_traits<Operands>::rank...>(),
                 "devspan: the operands differ in rank; use reshape or broadcast_to");
 }
 
@@ -60,13 +71,27 @@ inline void require_memory(const any_view& view) {
   fail(errc::invalid_argument, "expected a view of memory, got a default-constructed one");
 }
 
+/// Checks a scalar's or a result's view, whose rank may be known only now.
+inline void require_one_element(const any_view& view, const char* name) {
+  if (view.rank() != 0) {
+    fail(errc::rank_mismatch, named{name}, "expected a view of rank 0, got shape ",
+         tuple_of{view.shape()}, "; use select(0, index) or reshape({})");
+  }
+  require_memory(view);
+}
+
+[[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_two_shapes(dims_ref a, dims_ref b) {
+  const bool ranks_differ = a.size() != b.size();
+  fail(ranks_differ ? errc::rank_mismatch : errc::shape_mismatch, "expected operands of one ",
+       ranks_differ ? "rank, got shapes " : "shape, got ", tuple_of{a}, " and ", tuple_of{b},
+       "; use broadcast_to, reshape or slice");
+}
+
 inline void require_one_shape(view_list views) {
   const any_view& first = **views.begin();
   for (const any_view* view : views) {
     require_memory(*view);
-    if (view->shape() == first.shape()) continue;
-    fail(errc::shape_mismatch, "expected operands of one shape, got ", tuple_of{view->shape()},
-         " and ", tuple_of{first.shape()}, "; use broadcast_to, reshape or slice");
+    if (view->shape() != first.shape()) fail_two_shapes(view->shape(), first.shape());
   }
 }
 

@@ -1,20 +1,31 @@
 // Lists with one integer for each axis: shapes, strides and permutations.
 #pragma once
 
+#include "devspan/core/require.hpp"
 #include "devspan/core/traits.hpp"
 
 #ifndef __CUDACC_RTC__
 #include <array>
 #include <cstddef>
 #include <string>
+#include <utility>
 #endif
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
+/// In place of `N` in a view or an array: its rank is known only at run time.
+inline constexpr int any_rank = -1;
+
+template <int N>
+class dims;
+template <>
+class dims<any_rank>;  // in any_dims.hpp
+
 /// Exactly `N` integers. A braced list converts only if it has `N` of them, of any integer types.
 template <int N>
 class dims {
-  static_assert(N >= 0 && N <= max_rank, "devspan: the rank must be from 0 to max_rank (16)");
+  static_assert(N >= 0 && N <= max_rank,
+                "devspan: the rank must be from 0 to max_rank (16), or any_rank");
 
  public:
   template <class... Integers,
@@ -49,6 +60,23 @@ class dims {
   DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* end() const noexcept { return values_ + N; }
 
+  DEVSPAN_HOST_DEVICE constexpr index_t& front() noexcept { return get<0>(); }
+  DEVSPAN_HOST_DEVICE constexpr index_t& back() noexcept { return get<N - 1>(); }
+  DEVSPAN_HOST_DEVICE constexpr index_t front() const noexcept { return get<0>(); }
+  DEVSPAN_HOST_DEVICE constexpr index_t back() const noexcept { return get<N - 1>(); }
+
+  /// Entry `I`. This is what lets `auto [rows, columns] = view.shape();` work.
+  template <index_t I>
+  DEVSPAN_HOST_DEVICE constexpr index_t& get() & noexcept {
+    static_assert(I >= 0 && I < N, "devspan: the list has no such entry");
+    return values_[I];
+  }
+  template <index_t I>
+  DEVSPAN_HOST_DEVICE constexpr index_t get() const& noexcept {
+    static_assert(I >= 0 && I < N, "devspan: the list has no such entry");
+    return values_[I];
+  }
+
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(const dims& a, const dims& b) noexcept {
     for (int axis = 0; axis < N; ++axis) {
       if (a[axis] != b[axis]) return false;
@@ -69,6 +97,19 @@ class dims {
 template <class... Integers, detail::when<(detail::is_integer<Integers> && ...)> = 0>
 dims(Integers...) -> dims<sizeof...(Integers)>;
 
+namespace detail {
+
+/// Returns `at`, having checked that a list of `size` entries has it.
+DEVSPAN_HOST_DEVICE constexpr int require_entry(index_t at, int size) {
+  DEVSPAN_DETAIL_REQUIRE(size > 0, errc::out_of_bounds,
+                         "expected a list with an entry, got an empty one; check for rank 0");
+  DEVSPAN_DETAIL_REQUIRE(at >= 0 && at < size, errc::out_of_bounds, "expected 0 <= position < ",
+                         size, ", got position ", at);
+  return static_cast<int>(at);
+}
+
+}  // namespace detail
+
 /// A borrowed list whose length is known at run time.
 class dims_ref {
  public:
@@ -76,7 +117,7 @@ class dims_ref {
       : values_(values), size_(size) {}
   template <int N>
   DEVSPAN_HOST_DEVICE constexpr dims_ref(const dims<N>& values) noexcept
-      : dims_ref(values.data(), N) {}
+      : dims_ref(values.data(), values.size()) {}
 
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr int size() const noexcept { return size_; }
   DEVSPAN_HOST_DEVICE constexpr index_t operator[](int axis) const noexcept {
@@ -85,6 +126,14 @@ class dims_ref {
   DEVSPAN_HOST_DEVICE constexpr const index_t* data() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* end() const noexcept { return values_ + size_; }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool empty() const noexcept { return size_ == 0; }
+  /// `front` and `back` throw `out_of_bounds` on an empty list, as rank 0's shape is.
+  DEVSPAN_HOST_DEVICE constexpr index_t front() const {
+    return values_[detail::require_entry(0, size_)];
+  }
+  DEVSPAN_HOST_DEVICE constexpr index_t back() const {
+    return values_[detail::require_entry(size_ - 1, size_)];
+  }
 
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(dims_ref a, dims_ref b) noexcept {
     if (a.size_ != b.size_) return false;
@@ -102,33 +151,29 @@ class dims_ref {
   int size_;
 };
 
-#ifndef __CUDACC_RTC__
-
-/// Strides that count elements, as in DLPack and PyTorch: `element_strides{1, rows}`.
-template <int N>
-struct element_strides {
-  template <class... Values>
-  constexpr explicit element_strides(const Values&... strides) : values(strides...) {}
-  dims<N> values;
-};
-
-/// Strides that count bytes, as in NumPy and CuPy: `byte_strides{pitch, 4}`.
-template <int N>
-struct byte_strides {
-  template <class... Values>
-  constexpr explicit byte_strides(const Values&... strides) : values(strides...) {}
-  dims<N> values;
-};
-
 namespace detail {
 
-/// How many integers the arguments of a stride list hold.
-template <class... Values>
-inline constexpr int count_of = sizeof...(Values);
+template <class T, class = void>
+inline constexpr bool holds_integers = false;
+template <class T>
+inline constexpr bool holds_integers<T, decltype(void(+*some<const T>().begin()))> =
+    is_integer<decltype(+*some<const T>().begin())>;
+
+template <class T, class = void>
+inline constexpr bool may_be_on_device = false;
+template <class T>
+inline constexpr bool may_be_on_device<T, decltype(void(some<const T>().device_ptr()))> = true;
+
+/// Whether `T` is a `dims_ref` or a host container of integers. A `dims` has overloads of its own.
+template <class T>
+inline constexpr bool is_list = holds_integers<T> && !may_be_on_device<T>;
 template <int N>
-inline constexpr int count_of<dims<N>> = N;
-template <class Integer, std::size_t N>
-inline constexpr int count_of<std::array<Integer, N>> = static_cast<int>(N);
+inline constexpr bool is_list<dims<N>> = false;
+
+template <class T>
+inline constexpr bool is_run_time_list = is_one_of<T, dims_ref, dims<any_rank>>;
+
+#ifndef __CUDACC_RTC__
 
 /// A list as part of a message, printed as Python prints a tuple.
 struct tuple_of {
@@ -144,13 +189,20 @@ DEVSPAN_DETAIL_COLD inline void append(std::string& text, tuple_of part) {
   text += part.values.size() == 1 ? ",)" : ")";
 }
 
-}  // namespace detail
-
-template <class... Values>
-element_strides(Values...) -> element_strides<detail::count_of<Values...>>;
-template <class... Values>
-byte_strides(Values...) -> byte_strides<detail::count_of<Values...>>;
-
 #endif
 
+}  // namespace detail
 DEVSPAN_DETAIL_END_SHARED
+
+#ifndef __CUDACC_RTC__
+template <int N>
+struct std::tuple_size<devspan::dims<N>>
+    : std::integral_constant<std::size_t, static_cast<std::size_t>(N)> {};
+template <>
+struct std::tuple_size<devspan::dims<devspan::any_rank>>;  // it has none
+
+template <std::size_t I, int N>
+struct std::tuple_element<I, devspan::dims<N>> {
+  using type = devspan::index_t;
+};
+#endif

@@ -80,7 +80,7 @@ struct dtype_traits {
 
 /// The `dtype` of `T`, ignoring const.
 template <class T>
-DEVSPAN_DETAIL_LOCAL inline constexpr dtype dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
+DEVSPAN_DETAIL_LOCAL_VARIABLE constexpr dtype dtype_of = dtype_traits<std::remove_cv_t<T>>::value;
 
 namespace detail {
 
@@ -125,6 +125,13 @@ struct type_name {
 };
 
 inline void append(std::string& text, type_name part) { text += part.type.name(); }
+
+/// Refuses the types that no view can step through.
+inline void require_whole_bytes(dtype type) {
+  if (type.bits != 0 && type.lanes != 0 && uintptr{type.bits} * type.lanes % 8 == 0) return;
+  fail(errc::dtype_mismatch, "expected elements of one or more whole bytes, got ", type_name{type},
+       "; convert the array");
+}
 
 /// How a user would spell `type` in C++, or null if it has no built-in spelling.
 inline const char* cpp_spelling(dtype type) noexcept {

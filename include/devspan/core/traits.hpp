@@ -9,6 +9,14 @@ struct double2;
 struct __half2;         // NOLINT(bugprone-reserved-identifier): CUDA's name
 struct __nv_bfloat162;  // NOLINT(bugprone-reserved-identifier): CUDA's name
 
+// Makes a variable template private to each library. nvcc 12.0 drops `inline` from one, and then
+// objects to its visibility.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ < 13
+#define DEVSPAN_DETAIL_LOCAL_VARIABLE static
+#else
+#define DEVSPAN_DETAIL_LOCAL_VARIABLE DEVSPAN_DETAIL_LOCAL inline
+#endif
+
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 

@@ -38,10 +38,7 @@ inline placement placement_of(int type, int device, stream_ref stream) {
 
 inline dtype dtype_from(DLDataType type) {
   const dtype result{static_cast<dtype_kind>(type.code), type.bits, type.lanes};
-  if (type.bits == 0 || type.lanes == 0 || type.bits * type.lanes % 8 != 0) {
-    fail(errc::dtype_mismatch, "expected elements of one or more whole bytes, got ",
-         type_name{result}, "; convert the array");
-  }
+  require_whole_bytes(result);
   return result;
 }
 
@@ -108,13 +105,22 @@ any_view describe_tensor(const dlpack_ptr<Managed>& tensor, stream_ref stream) {
   return describe_tensor(tensor.get(), stream);
 }
 
-template <class View, class Tensor>
-View admit_tensor(const Tensor& tensor, stream_ref stream, trust source,
-                  unchecked_t tag = unchecked) {
+/// `Wanted` is a view, or the array that will hold the view.
+template <class Wanted, class Tensor>
+view_type_of<Wanted> admit_tensor(const Tensor& tensor, stream_ref stream, trust source,
+                                  unchecked_t tag = unchecked) {
   any_view view = describe_tensor(tensor, stream);
   placement& where = access::where(view);
   if (tag.device != unknown_device && where.for_device) where.device = tag.device;
-  return admit<View>(view, source);
+  return admit<view_type_of<Wanted>>(view, source);
+}
+
+template <class View, class Tensor>
+View borrow_tensor(const Tensor& tensor, stream_ref stream, trust source,
+                   unchecked_t tag = unchecked) {
+  static_assert(!is_array<View>,
+                "devspan: from_dlpack gives a view; for an array, use adopt_dlpack");
+  return admit_tensor<View>(tensor, stream, source, tag);
 }
 
 template <class Array, class Tensor>
@@ -123,7 +129,7 @@ Array adopt(Tensor tensor, stream_ref stream, trust source, unchecked_t tag = un
   static_assert(!std::is_same_v<const managed, const DLTensor>,
                 "devspan: a DLTensor has no deleter to adopt; use from_dlpack");
   dlpack_ptr<managed> owned(std::move(tensor));
-  const auto view = admit_tensor<typename Array::view_type>(owned, stream, source, tag);
+  const auto view = admit_tensor<Array>(owned, stream, source, tag);
   return Array(view, std::move(owned));
 }
 
@@ -134,16 +140,16 @@ Array adopt(Tensor tensor, stream_ref stream, trust source, unchecked_t tag = un
 /// producer works, or the one that it was asked to make wait.
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(const Tensor& tensor, stream_ref stream = {}) {
-  return detail::admit_tensor<View>(tensor, stream, detail::trust::driver);
+  return detail::borrow_tensor<View>(tensor, stream, detail::trust::driver);
 }
 
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(unchecked_t tag, const Tensor& tensor, stream_ref stream = {}) {
-  return detail::admit_tensor<View>(tensor, stream, detail::trust::caller, tag);
+  return detail::borrow_tensor<View>(tensor, stream, detail::trust::caller, tag);
 }
 
 /// An array that owns a managed tensor, given as a pointer or a `dlpack_ptr`. The deleter is
-/// called exactly once, also if the tensor is refused.
+/// called exactly once, also if the tensor is refused. `N` may be `any_rank`.
 template <class T, int N = 1, class Tensor>
 [[nodiscard]] device_array<T, N> adopt_dlpack(Tensor tensor, stream_ref stream = {}) {
   return detail::adopt<device_array<T, N>>(std::move(tensor), stream, detail::trust::driver);

@@ -10,68 +10,11 @@
 
 #include "devspan/driver/launch_scope.hpp"
 #include "devspan/memory/allocation.hpp"
+#include "devspan/memory/array_base.hpp"
 #include "devspan/memory/foreign_resource.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
-namespace bases {
-
-template <class View>
-class array_base {
- public:
-  using view_type = View;
-
-  array_base() = default;
-  array_base(access /*unchecked*/, const View& view, shared_resource owner) noexcept
-      : view_(view), owner_(std::move(owner)) {}
-
-  array_base(const array_base&) = default;
-  array_base& operator=(const array_base&) = default;
-  /// Moving leaves an empty array behind, not a view of memory that it no longer owns.
-  array_base(array_base&& other) noexcept
-      : view_(std::exchange(other.view_, View())), owner_(std::move(other.owner_)) {}
-  array_base& operator=(array_base&& other) noexcept {
-    view_ = std::exchange(other.view_, View());
-    owner_ = std::move(other.owner_);
-    return *this;
-  }
-
-  /// What a kernel takes. It is valid while some copy of the array lives.
-  [[nodiscard]] const View& view() const& noexcept { return view_; }
-  void view() const&& = delete;  // the view would outlive the temporary array: name the array
-
-  operator any_view() const& noexcept { return view_; }
-  operator any_view() const&& = delete;  // likewise
-
-  [[nodiscard]] int rank() const noexcept { return view_.rank(); }
-  [[nodiscard]] auto shape() const noexcept { return view_.shape(); }
-  [[nodiscard]] auto strides() const noexcept { return view_.strides(); }
-  [[nodiscard]] index_t extent(int axis) const { return view_.extent(axis); }
-  [[nodiscard]] index_t stride(int axis) const { return view_.stride(axis); }
-  [[nodiscard]] index_t size() const noexcept { return view_.size(); }
-  [[nodiscard]] index_t size_bytes() const noexcept { return view_.size_bytes(); }
-  [[nodiscard]] bool empty() const noexcept { return view_.empty(); }
-  [[nodiscard]] bool is_contiguous() const noexcept { return view_.is_contiguous(); }
-  [[nodiscard]] std::uintptr_t address() const noexcept { return view_.address(); }
-  [[nodiscard]] CUdeviceptr device_ptr() const noexcept { return view_.device_ptr(); }
-  [[nodiscard]] int device() const noexcept { return view_.device(); }
-  [[nodiscard]] CUcontext context() const noexcept { return view_.context(); }
-  [[nodiscard]] stream_ref stream() const noexcept { return view_.stream(); }
-  [[nodiscard]] memory_kind kind() const noexcept { return view_.kind(); }
-
- protected:
-  ~array_base() = default;
-
- private:
-  View view_;
-  shared_resource owner_;
-
-  friend struct detail::access;
-};
-
-}  // namespace bases
-
-using bases::array_base;
 
 template <class View>
 const shared_resource& owner_of(const array_base<View>& array) noexcept {
@@ -91,7 +34,8 @@ DEVSPAN_DETAIL_LOCAL shared_resource keep_alive(const placement& where, Owner ow
 }  // namespace detail
 
 /// A `strided_view<T, N>` and a shared owner. Copies are cheap and share the elements.
-template <class T, int N = 1>
+/// `N` is 1 unless given, and may be `any_rank`.
+template <class T, int N>
 class device_array : public detail::array_base<strided_view<T, N>> {
   using base = detail::array_base<strided_view<T, N>>;
 
@@ -110,9 +54,10 @@ class device_array : public detail::array_base<strided_view<T, N>> {
       : base(detail::access{}, view,
              detail::keep_alive(detail::access::where(view), std::move(owner), view.data())) {}
 
-  /// Adds const.
-  template <class U, detail::when<std::is_same_v<const U, T> && !std::is_same_v<U, T>> = 0>
-  device_array(const device_array<U, N>& other) noexcept
+  /// Adds const, or forgets the rank.
+  template <class U, int M,
+            detail::when<std::is_convertible_v<strided_view<U, M>, strided_view<T, N>>> = 0>
+  device_array(const device_array<U, M>& other) noexcept
       : base(detail::access{}, other.view(), detail::owner_of(other)) {}
 
   /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
@@ -153,12 +98,20 @@ class any_array : public detail::array_base<any_view> {
   [[nodiscard]] devspan::dtype dtype() const noexcept { return view().dtype(); }
   [[nodiscard]] bool read_only() const noexcept { return view().read_only(); }
 
-  /// A `device_array` that shares the owner, after the checks of `any_view::as`.
+  using array_base::reinterpret;
+  /// The same bytes as elements of another type, as by `any_view::reinterpret`.
+  [[nodiscard]] any_array reinterpret(devspan::dtype type) const {
+    return share(view().reinterpret(type));
+  }
+
+  /// A `device_array` that shares the owner, after the checks of `any_view::as`. A refusal opens
+  /// with `name`.
   template <class Array>
-  [[nodiscard]] Array as() const {
+  [[nodiscard]] Array as(const char* name = nullptr) const {
     static_assert(detail::is_array<Array>,
                   "devspan: any_array::as gives a device_array; for a view, use view().as<View>()");
-    return {detail::access{}, view().as<typename Array::view_type>(), detail::owner_of(*this)};
+    detail::require_viewable(view(), detail::demands_of<Array>, name);
+    return share(detail::assume<typename Array::view_type>(view()));
   }
 };
 

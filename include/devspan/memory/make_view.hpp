@@ -3,12 +3,13 @@
 // An address is a `T*`, a `void*`, a 64-bit integer or a `device_address`. `stream` is the one on
 // which the memory's owner works. Each function checks the shape, the strides and the alignment,
 // that a mutable view's elements are distinct, and, unless `unchecked` comes first, that the
-// driver knows the address and that the view lies inside its allocation.
+// driver knows the address and that the view lies inside its allocation. `N` may be `any_rank`.
 #pragma once
 
 #include <type_traits>
 #include <utility>
 
+#include "devspan/core/strides.hpp"
 #include "devspan/memory/locate.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -28,8 +29,37 @@ inline constexpr bool is_stride_list<element_strides<N>> = true;
 template <int N>
 inline constexpr bool is_stride_list<byte_strides<N>> = true;
 
-inline any_view describe_pitched(description source, index_t pitch_bytes) {
+inline any_view describe_with(const description& source, row_major /*strides*/) {
+  return describe(source);
+}
+
+inline any_view describe_strided(description source, dims_ref strides, bool in_bytes) {
+  if (strides.size() != source.rank) {
+    fail(errc::rank_mismatch, "expected one stride for each axis of shape ",
+         tuple_of{{source.shape, source.rank}}, ", got strides ", tuple_of{strides});
+  }
+  source.strides = strides.data();
+  source.strides_in_bytes = in_bytes;
+  return describe(source);
+}
+
+template <int N>
+any_view describe_with(const description& source, const element_strides<N>& strides) {
+  return describe_strided(source, strides.values, false);
+}
+
+template <int N>
+any_view describe_with(const description& source, const byte_strides<N>& strides) {
+  return describe_strided(source, strides.values, true);
+}
+
+inline any_view describe_with(description source, pitch rows) {
+  const index_t pitch_bytes = rows.bytes;
   const dims_ref shape{source.shape, source.rank};
+  if (shape.size() < 2) {
+    fail(errc::rank_mismatch, "expected a rank of at least 2 for a pitched view, got shape ",
+         tuple_of{shape}, "; use make_view");
+  }
   const index_t element_size = source.type.size_bytes();
   const bool has_rows = require_count(shape, element_size) > 0 && shape[0] > 1;
   index_t strides[max_rank] = {};
@@ -40,30 +70,32 @@ inline any_view describe_pitched(description source, index_t pitch_bytes) {
          " bytes, got ", pitch_bytes, "; the pitch counts bytes");
   }
   strides[0] = pitch_bytes;
-  source.strides = strides;
-  source.strides_in_bytes = true;
-  return describe(source);
+  return describe_strided(source, {strides, source.rank}, true);
 }
+
+/// Whether the types leave room for one stride on each axis.
+template <int N, class Strides>
+inline constexpr bool may_fit_rank = true;
+template <int N, template <int> class Strides, int M>
+inline constexpr bool may_fit_rank<N, Strides<M>> = M == N || M == any_rank || N == any_rank;
 
 template <class T, int N, class Address, class Strides>
 any_view describe_address(Address address, const dims<N>& shape, const Strides& strides,
                           const placement& where) {
   static_assert(dtype_of<T>.size_bytes() == sizeof(T),
                 "devspan: dtype_traits<T>::value must have the size of T");
-  description source{
-      address_for<T>(address), dtype_of<T>, N, shape.data(), nullptr, false, is_const<T>, where};
-  if constexpr (std::is_same_v<Strides, pitch>) {
-    static_assert(N >= 2, "devspan: a pitched view has rows, so its rank is at least 2");
-    return describe_pitched(source, strides.bytes);
-  } else {
-    if constexpr (is_stride_list<Strides>) {
-      static_assert(decltype(strides.values)::size() == N,
-                    "devspan: give one stride for each axis");
-      source.strides = strides.values.data();
-      source.strides_in_bytes = std::is_same_v<Strides, byte_strides<N>>;
-    }
-    return describe(source);
-  }
+  static_assert(!std::is_same_v<Strides, pitch> || N >= 2 || N == any_rank,
+                "devspan: a pitched view has rows, so its rank is at least 2");
+  static_assert(may_fit_rank<N, Strides>, "devspan: give one stride for each axis");
+  const description source{address_for<T>(address),
+                           dtype_of<T>,
+                           shape.size(),
+                           shape.data(),
+                           nullptr,
+                           false,
+                           is_const<T>,
+                           where};
+  return describe_with(source, strides);
 }
 
 template <class View, int N, class Address, class Strides>
@@ -193,13 +225,13 @@ template <
 }
 
 /// A bare list of strides counts elements.
-template <class T, int N, class Address, detail::when<(N > 0)> = 0>
+template <class T, int N, class Address, detail::when<N != 0> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(pointer, shape, element_strides<N>{strides});
 }
 
-template <class T, int N, class Address, detail::when<(N > 0)> = 0>
+template <class T, int N, class Address, detail::when<N != 0> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t tag, Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(tag, pointer, shape, element_strides<N>{strides});

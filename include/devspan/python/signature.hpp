@@ -33,7 +33,9 @@ constexpr fixed_text spell(const demands& wanted) noexcept {
     text << std::uint32_t{wanted.type.bits} << kind.suffix;
     if (wanted.type.lanes != 1) text << "x" << wanted.type.lanes;
   }
-  if (wanted.kind != flavor::span) text << ", rank=" << static_cast<std::uint32_t>(wanted.rank);
+  if (wanted.kind != flavor::span && wanted.rank != any_rank) {
+    text << ", rank=" << static_cast<std::uint32_t>(wanted.rank);
+  }
   if (wanted.kind <= flavor::contiguous) text << ", contiguous=True";
   return text << (wanted.writes ? ", writable=True]" : ", writable=False]");
 }

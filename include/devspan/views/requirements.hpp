@@ -8,9 +8,29 @@
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
-DEVSPAN_HOST_DEVICE constexpr void require_axis(int axis, int rank) {
-  DEVSPAN_DETAIL_REQUIRE(axis >= 0 && axis < rank, errc::invalid_argument, "expected 0 <= axis < ",
-                         rank, ", got axis ", axis);
+/// A negative axis counts from the end.
+DEVSPAN_HOST_DEVICE constexpr index_t from_either_end(index_t axis, int rank) noexcept {
+  return axis < 0 ? axis + rank : axis;
+}
+
+/// Returns the axis, counted from the front.
+DEVSPAN_HOST_DEVICE constexpr int require_axis(int axis, int rank) {
+  DEVSPAN_DETAIL_REQUIRE(axis >= -rank && axis < rank, errc::invalid_argument, "expected ", -rank,
+                         " <= axis < ", rank, " for rank ", rank, ", got axis ", axis);
+  return static_cast<int>(from_either_end(axis, rank));
+}
+
+DEVSPAN_HOST_DEVICE inline void require_permutation(dims_ref order, int rank) {
+  DEVSPAN_DETAIL_REQUIRE(order.size() == rank, errc::rank_mismatch, "expected an order of ", rank,
+                         " axes, got ", tuple_of{order});
+  unsigned seen = 0;
+  for (const index_t given : order) {
+    const index_t axis = from_either_end(given, rank);
+    DEVSPAN_DETAIL_REQUIRE(axis >= 0 && axis < rank && (seen >> axis & 1U) == 0,
+                           errc::invalid_argument, "expected each axis from 0 to ", rank - 1,
+                           " once, got ", tuple_of{order});
+    seen |= 1U << axis;
+  }
 }
 
 DEVSPAN_HOST_DEVICE inline void require_index(index_t index, [[maybe_unused]] int axis,
@@ -32,16 +52,28 @@ DEVSPAN_HOST_DEVICE inline void require_aligned(uintptr address, uintptr alignme
                          hex{address}, "; check the offset, or copy the data to a new array");
 }
 
-DEVSPAN_HOST_DEVICE inline void require_row_major(dims_ref shape, dims_ref strides) {
-  DEVSPAN_DETAIL_REQUIRE(is_row_major(shape, strides), errc::not_contiguous,
+/// The same for an alignment that the user chose.
+DEVSPAN_HOST_DEVICE inline void require_alignment_of(uintptr address, index_t bytes,
+                                                     const char* name) {
+  DEVSPAN_DETAIL_REQUIRE(bytes > 0 && (bytes & (bytes - 1)) == 0, errc::invalid_argument,
+                         named{name}, "expected an alignment that is a power of two, got ", bytes);
+  require_aligned(address, magnitude(bytes), name);
+}
+
+DEVSPAN_HOST_DEVICE inline void require_row_major(dims_ref shape, dims_ref strides,
+                                                  [[maybe_unused]] const char* name = nullptr) {
+  DEVSPAN_DETAIL_REQUIRE(is_row_major(shape, strides), errc::not_contiguous, named{name},
                          "expected contiguous row-major data, got shape ", tuple_of{shape},
                          " with strides ", tuple_of{strides},
                          "; make a contiguous copy, or use a strided_view");
 }
 
-/// `expected` has the shape's rank, and -1 where any extent will do.
+/// `expected` has -1 where any extent will do.
 DEVSPAN_HOST_DEVICE inline void require_extents(dims_ref shape, dims_ref expected,
                                                 [[maybe_unused]] const char* name) {
+  DEVSPAN_DETAIL_REQUIRE(expected.size() == shape.size(), errc::rank_mismatch, named{name},
+                         "expected rank ", expected.size(), " and shape ", tuple_of{expected},
+                         ", got shape ", tuple_of{shape});
   for (int axis = 0; axis < shape.size(); ++axis) {
     DEVSPAN_DETAIL_REQUIRE(expected[axis] == -1 || expected[axis] == shape[axis],
                            errc::shape_mismatch, named{name}, "expected shape ", tuple_of{expected},

@@ -1,5 +1,5 @@
-// The typed views. Each is trivially copyable, owns nothing, and was checked when it was made.
-// Their common members are in view_base.hpp.
+// The typed views. Each owns nothing and was checked when it was made. Those of a fixed rank are
+// trivially copyable, for kernels. Their common members are in view_elements.hpp and view_base.hpp.
 #pragma once
 
 #include "devspan/views/view_base.hpp"
@@ -44,33 +44,44 @@ class device_span : public detail::view_base<detail::flavor::span, T, 1> {
   }
 };
 
-/// Dense, row-major GPU memory with `N` axes.
+/// Dense, row-major GPU memory with `N` axes. With `any_rank`, it is for host code.
 template <class T, int N>
 class contiguous_view : public detail::view_base<detail::flavor::contiguous, T, N> {
  public:
   using detail::view_base<detail::flavor::contiguous, T, N>::view_base;
 };
 
-/// GPU memory with `N` axes and any strides.
+/// GPU memory with `N` axes and any strides. With `any_rank`, it is for host code.
 template <class T, int N>
 class strided_view : public detail::view_base<detail::flavor::strided, T, N> {
  public:
   using detail::view_base<detail::flavor::strided, T, N>::view_base;
 };
 
-/// Host memory with `N` axes and any strides. It never converts to a device view.
+/// Host memory with `N` axes, or `any_rank`, and any strides. It never converts to a device view.
 template <class T, int N>
 class host_view : public detail::view_base<detail::flavor::host, T, N> {
  public:
   using detail::view_base<detail::flavor::host, T, N>::view_base;
+
+  /// Raw pointers over all the elements. Throws `not_contiguous` unless the view is row-major.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE T* begin() const {
+    DEVSPAN_DETAIL_REQUIRE(this->is_contiguous(), errc::not_contiguous,
+                           "expected contiguous row-major data to iterate over, got shape ",
+                           detail::tuple_of{this->shape()}, " with strides ",
+                           detail::tuple_of{this->strides()}, "; index the view, or copy it");
+    return this->data();
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE T* end() const { return begin() + this->size(); }
 };
 
 namespace detail {
 
-template <flavor F>
+template <flavor F, int N>
 struct typed_view_traits {
   static constexpr bool is_view = true;
   static constexpr flavor kind = F;
+  static constexpr int rank = N;  ///< may be `any_rank`
   static constexpr bool is_host = F == flavor::host;
   static constexpr bool is_dense = F == flavor::span || F == flavor::contiguous;
 };
@@ -82,13 +93,25 @@ struct view_traits {
   static constexpr bool is_dense = false;
 };
 template <class T>
-struct view_traits<device_span<T>> : typed_view_traits<flavor::span> {};
+struct view_traits<device_span<T>> : typed_view_traits<flavor::span, 1> {};
 template <class T, int N>
-struct view_traits<contiguous_view<T, N>> : typed_view_traits<flavor::contiguous> {};
+struct view_traits<contiguous_view<T, N>> : typed_view_traits<flavor::contiguous, N> {};
 template <class T, int N>
-struct view_traits<strided_view<T, N>> : typed_view_traits<flavor::strided> {};
+struct view_traits<strided_view<T, N>> : typed_view_traits<flavor::strided, N> {};
 template <class T, int N>
-struct view_traits<host_view<T, N>> : typed_view_traits<flavor::host> {};
+struct view_traits<host_view<T, N>> : typed_view_traits<flavor::host, N> {};
 
 }  // namespace detail
+
+/// A row-major view of memory that a kernel has for itself, such as shared memory or a local array.
+/// It is for device code, and checks nothing.
+template <class T, int N>
+[[nodiscard]] DEVSPAN_HOST_DEVICE constexpr contiguous_view<T, N> make_local_view(
+    T* pointer, const dims<N>& shape) noexcept {
+  static_assert(N != any_rank, "devspan: device code needs a fixed rank");
+  const auto implied_strides = dims<N>::filled(0);
+  return detail::access::make<contiguous_view<T, N>>(pointer, shape, implied_strides,
+                                                     detail::placement{});
+}
+
 DEVSPAN_DETAIL_END_SHARED

@@ -1,0 +1,130 @@
+// What a typed view knows: its pointer, its layout, and the way to each element.
+#pragma once
+
+#include "devspan/views/axes.hpp"
+#include "devspan/views/requirements.hpp"
+
+DEVSPAN_DETAIL_BEGIN_SHARED
+namespace detail {
+
+/// The device's flavours are in order of falling guarantees; each converts to the later ones.
+enum class flavor : unsigned char { span, contiguous, strided, host };
+
+template <flavor F, int N>
+inline constexpr bool has_implied_strides = F <= flavor::contiguous && N != any_rank;
+
+namespace bases {
+
+template <flavor F, class T, int N>
+class view_elements : public axes<N, has_implied_strides<F, N>> {
+  static_assert(is_plain_data<T>, "devspan: a view's elements must be trivially copyable");
+
+  using layout = axes<N, has_implied_strides<F, N>>;
+
+ public:
+  using element_type = T;
+  using value_type = remove_const<T>;
+
+  /// The element at index (0, 0, ...), which with negative strides is not the lowest in memory.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
+  /// `data()` as a `std::uintptr_t`.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE uintptr address() const noexcept {
+    return reinterpret_cast<uintptr>(data_);
+  }
+  /// `data()` as a `CUdeviceptr`.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE unsigned long long device_ptr() const noexcept {
+    return address();
+  }
+
+  /// Here and in every operation, a negative axis counts from the end.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t extent(int axis) const {
+    return this->shape_[require_axis(axis, this->rank())];
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t stride(int axis) const {
+    return this->strides()[require_axis(axis, this->rank())];
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t size() const noexcept {
+    return element_count(this->shape_);
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t size_bytes() const noexcept {
+    return size() * element_size;
+  }
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool empty() const noexcept { return size() == 0; }
+  /// Whether the elements are dense and in row-major order.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_contiguous() const noexcept {
+    return is_dense || is_row_major(this->shape_, this->strides());
+  }
+
+  /// One element. On the host, throws `wrong_memory` if the host cannot read it, and for
+  /// `any_rank`, `rank_mismatch` unless each axis has an index. The indices themselves are checked
+  /// only where `DEVSPAN_BOUNDS_CHECK` is defined.
+  template <class... Indices>
+  DEVSPAN_DETAIL_LOCAL DEVSPAN_HOST_DEVICE T& operator()(Indices... indices) const {
+    constexpr int count = sizeof...(Indices);
+    static_assert(N == any_rank || N == count, "devspan: give one index for each axis");
+    const dims<count> index{indices...};
+    if constexpr (N == any_rank) {
+      DEVSPAN_DETAIL_REQUIRE(count == this->rank(), errc::rank_mismatch,
+                             "expected one index for each axis of shape ", tuple_of{this->shape_},
+                             ", got ", tuple_of{index});
+    }
+    require_reachable();
+    index_t offset = 0;
+    for (int axis = 0; axis < count; ++axis) {
+#ifdef DEVSPAN_BOUNDS_CHECK
+      require_index(index[axis], axis, this->shape_[axis]);
+#endif
+      if constexpr (is_dense) {
+        offset = offset * this->shape_[axis] + index[axis];
+      } else {
+        offset += index[axis] * this->strides_[axis];
+      }
+    }
+    return data_[offset];
+  }
+  DEVSPAN_DETAIL_LOCAL DEVSPAN_HOST_DEVICE T& operator[](index_t index) const {
+    return (*this)(index);
+  }
+
+  /// The first element in row-major order. Throws as indexing does, and `out_of_bounds` if the view
+  /// is empty.
+  DEVSPAN_HOST_DEVICE T& front() const {
+    DEVSPAN_DETAIL_REQUIRE(!empty(), errc::out_of_bounds,
+                           "expected a view with an element, got shape ", tuple_of{this->shape_});
+    require_reachable();
+    return *data_;
+  }
+
+  /// The last element in row-major order. Throws as `front` does.
+  DEVSPAN_HOST_DEVICE T& back() const {
+    static_cast<void>(front());
+    const auto& steps = this->strides();
+    index_t offset = 0;
+    for (int axis = 0; axis < this->rank(); ++axis)
+      offset += (this->shape_[axis] - 1) * steps[axis];
+    return data_[offset];
+  }
+
+ protected:
+  using list = typename layout::list;
+
+  static constexpr bool is_dense = F <= flavor::contiguous;
+  static constexpr auto element_size = static_cast<index_t>(sizeof(T));
+
+  DEVSPAN_HOST_DEVICE constexpr view_elements(T* data, list extents, list steps,
+                                              const placement& where) noexcept
+      : layout(where, extents, steps), data_(data) {}
+
+ private:
+  DEVSPAN_HOST_DEVICE void require_reachable() const {
+#ifndef __CUDA_ARCH__
+    if (F != flavor::host) require_host_access(this->where_);
+#endif
+  }
+
+  T* data_;
+};
+
+}  // namespace bases
+}  // namespace detail
+DEVSPAN_DETAIL_END_SHARED
