@@ -84,6 +84,63 @@ TEST_CASE("huge interleaved views are told apart") {
                 {"pair: "});
 }
 
+TEST_CASE("long views whose strides share no pattern are told apart") {
+  for (const index_t size : {1, 4, 12}) {
+    const auto overlap_of = [&](const test::layout& a, const test::layout& b) {
+      return find_overlap(footprint_of(view_at(base, a, size)),
+                          footprint_of(view_at(base, b, size)));
+    };
+    for (const index_t n : {33000, 1000003, 1 << 28}) {  // a matrix's diagonal and first column
+      CHECK(overlap_of({{n - 1}, {n + 1}, n + 1}, {{n - 1}, {n}, n}) == overlap::no);
+      CHECK(overlap_of({{n}, {n + 1}, 0}, {{n - 1}, {n}, n + 7}) == overlap::yes);
+    }
+    // Of shape (1000000, 7): the odd columns of every second row, and the even ones of every third.
+    const test::layout odd{{333334, 3}, {14, 2}, 1};
+    CHECK(overlap_of(odd, {{333334, 3}, {21, 2}, 0}) == overlap::no);
+    CHECK(overlap_of(odd, {{333333, 3}, {21, 2}, 8}) == overlap::yes);
+  }
+}
+
+TEST_CASE("any two stepped slices of a huge array are decided, and rightly") {
+  test::dice random(4);
+  int overlapping = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    test::layout slices[2];
+    bool shared = true;
+    index_t stride = 1;
+    for (index_t axis = random.between(1, 3); axis > 0; --axis) {
+      const index_t extent =
+          random.one_in(2) ? random.between(4, 12) : random.between(1000, 200000);
+      index_t first[2];
+      index_t last[2];
+      index_t step[2];
+      for (int k = 0; k < 2; ++k) {
+        first[k] = random.between(0, extent / 2);
+        step[k] = random.between(1, 6);
+        const index_t count = (random.between(first[k], extent - 1) - first[k]) / step[k] + 1;
+        last[k] = first[k] + (count - 1) * step[k];
+        slices[k].shape.push_back(count);
+        slices[k].strides.push_back(stride * step[k]);
+        slices[k].offset += stride * first[k];
+      }
+      // The slices meet if they do on every axis, where the pattern repeats within 6 * 6 indices.
+      bool meets = false;
+      const index_t from = std::max(first[0], first[1]);
+      for (index_t i = from; i <= std::min({last[0], last[1], from + 36}); ++i) {
+        meets = meets || ((i - first[0]) % step[0] == 0 && (i - first[1]) % step[1] == 0);
+      }
+      shared = shared && meets;
+      stride *= extent;
+    }
+    overlapping += shared ? 1 : 0;
+    INFO(slices[0].text() << " and " << slices[1].text());
+    REQUIRE(find_overlap(footprint_of(view_at(base, slices[0], 4)),
+                         footprint_of(view_at(base, slices[1], 4))) ==
+            (shared ? overlap::yes : overlap::no));
+  }
+  CHECK((overlapping > 300 && overlapping < 2700));
+}
+
 TEST_CASE("the overlap test gives up at rank 16 rather than search on") {
   // A subset sum of 32 large terms, with some 2^32 candidates.
   test::dice random(3);
