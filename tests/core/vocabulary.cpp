@@ -3,7 +3,12 @@
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
+#if __has_include(<cuda_fp4.h>)
+#include <cuda_fp4.h>
+#endif
+
 #include <complex>
+#include <string>
 
 #include "devspan/devspan.hpp"
 #include "support/refusal.hpp"
@@ -37,6 +42,28 @@ TEST_CASE("element types map by kind and width") {
   CHECK(dtype_of<double2> == dtype_of<std::complex<double>>);
   CHECK(dtype_of<pixel>.name() == "opaque 3-byte");
   CHECK(dtype_of<quad>.name() == "float32x4");
+}
+
+TEST_CASE("every type code of DLPack 1.3 has a name") {
+  const auto name = [](int code, int bits, std::uint32_t lanes = 1) {
+    return dtype{static_cast<dtype_kind>(code), static_cast<std::uint8_t>(bits), lanes}.name();
+  };
+  int code = 7;
+  for (const std::string format :
+       {"e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"}) {
+    CHECK(name(code++, 8) == "float8_" + format);
+  }
+  CHECK(name(3, 64) == "handle64");
+  CHECK(name(15, 6) == "float6_e2m3fn");
+  CHECK(name(16, 6) == "float6_e3m2fn");
+  CHECK(name(17, 4) == "float4_e2m1fn");
+  CHECK(name(17, 4, 2) == "float4_e2m1fn_x2");
+  CHECK(name(18, 8) == "DLPack type code 18 (8 bits)");
+#if __has_include(<cuda_fp4.h>)
+  CHECK(dtype_of<__nv_fp8_e8m0>.name() == "float8_e8m0fnu");
+  CHECK(dtype_of<__nv_fp4x2_e2m1>.name() == "float4_e2m1fn_x2");
+  CHECK(dtype_of<__nv_fp4x2_e2m1>.size_bytes() == sizeof(__nv_fp4x2_e2m1));
+#endif
 }
 
 TEST_CASE("a stream_ref means the same under any compiler flags") {

@@ -9,13 +9,6 @@
 #include "devspan/core/error.hpp"
 #include "devspan/core/traits.hpp"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's names, declared to spare everyone its headers
-struct __half;
-struct __nv_bfloat16;
-struct __nv_fp8_e4m3;
-struct __nv_fp8_e5m2;
-// NOLINTEND(bugprone-reserved-identifier)
-
 DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The kind of an element type. The values are DLPack's type codes.
@@ -23,11 +16,21 @@ enum class dtype_kind : std::uint8_t {
   signed_integer = 0,
   unsigned_integer = 1,
   floating = 2,
+  opaque_handle = 3,
   bfloat = 4,
   complex = 5,
   boolean = 6,
-  float8_e4m3 = 10,
+  float8_e3m4 = 7,
+  float8_e4m3_ieee = 8,  ///< DLPack's and NumPy's "float8_e4m3", which has infinities
+  float8_e4m3b11fnuz = 9,
+  float8_e4m3 = 10,  ///< CUDA's e4m3, which DLPack and PyTorch call "float8_e4m3fn"
+  float8_e4m3fnuz = 11,
   float8_e5m2 = 12,
+  float8_e5m2fnuz = 13,
+  float8_e8m0fnu = 14,
+  float6_e2m3fn = 15,
+  float6_e3m2fn = 16,
+  float4_e2m1fn = 17,
   opaque = 255,  ///< A type without `dtype_traits`: `lanes` bytes that devspan knows nothing about.
 };
 
@@ -41,7 +44,7 @@ struct dtype {
     return (index_t{bits} * lanes + 7) / 8;
   }
 
-  /// NumPy's name for the type, such as "float32".
+  /// NumPy's name for the type, such as "float32"; PyTorch's for "float4_e2m1fn_x2".
   [[nodiscard]] std::string name() const;
 
   friend constexpr bool operator==(dtype a, dtype b) noexcept {
@@ -63,7 +66,16 @@ constexpr dtype_kind builtin_kind() noexcept {
   if (is_same<T, __nv_bfloat16>) return dtype_kind::bfloat;
   if (is_same<T, __nv_fp8_e4m3>) return dtype_kind::float8_e4m3;
   if (is_same<T, __nv_fp8_e5m2>) return dtype_kind::float8_e5m2;
+  if (is_same<T, __nv_fp8_e8m0>) return dtype_kind::float8_e8m0fnu;
   return is_complex<T> ? dtype_kind::complex : dtype_kind::opaque;
+}
+
+template <class T>
+constexpr dtype builtin_dtype() noexcept {
+  if (is_same<T, __nv_fp4x2_e2m1>) return {dtype_kind::float4_e2m1fn, 4, 2};
+  const dtype_kind kind = builtin_kind<T>();
+  if (kind == dtype_kind::opaque) return {kind, 8, static_cast<std::uint32_t>(sizeof(T))};
+  return {kind, static_cast<std::uint8_t>(8 * sizeof(T)), 1};
 }
 
 }  // namespace detail
@@ -72,10 +84,7 @@ constexpr dtype_kind builtin_kind() noexcept {
 /// `static constexpr dtype value` of the same size.
 template <class T>
 struct dtype_traits {
-  static constexpr dtype value =
-      detail::builtin_kind<T>() == dtype_kind::opaque
-          ? dtype{dtype_kind::opaque, 8, static_cast<std::uint32_t>(sizeof(T))}
-          : dtype{detail::builtin_kind<T>(), static_cast<std::uint8_t>(8 * sizeof(T)), 1};
+  static constexpr dtype value = detail::builtin_dtype<T>();
 };
 
 /// The `dtype` of `T`, ignoring const.
@@ -98,11 +107,24 @@ constexpr kind_name name_of(dtype_kind kind) noexcept {
     case dtype_kind::bfloat: return {"bfloat", ""};
     case dtype_kind::complex: return {"complex", ""};
     case dtype_kind::boolean: return {"bool", ""};
+    case dtype_kind::opaque_handle: return {"handle", ""};
+    case dtype_kind::float8_e3m4: return {"float", "_e3m4"};
+    case dtype_kind::float8_e4m3_ieee: return {"float", "_e4m3"};
+    case dtype_kind::float8_e4m3b11fnuz: return {"float", "_e4m3b11fnuz"};
     case dtype_kind::float8_e4m3: return {"float", "_e4m3fn"};
+    case dtype_kind::float8_e4m3fnuz: return {"float", "_e4m3fnuz"};
     case dtype_kind::float8_e5m2: return {"float", "_e5m2"};
+    case dtype_kind::float8_e5m2fnuz: return {"float", "_e5m2fnuz"};
+    case dtype_kind::float8_e8m0fnu: return {"float", "_e8m0fnu"};
+    case dtype_kind::float6_e2m3fn: return {"float", "_e2m3fn"};
+    case dtype_kind::float6_e3m2fn: return {"float", "_e3m2fn"};
+    case dtype_kind::float4_e2m1fn: return {"float", "_e2m1fn"};
     default: return {nullptr, ""};
   }
 }
+
+/// What stands before the number of lanes. PyTorch sets it apart for lanes that share a byte.
+constexpr const char* lanes_mark(dtype type) noexcept { return type.bits < 8 ? "_x" : "x"; }
 
 }  // namespace detail
 
@@ -114,7 +136,8 @@ inline std::string dtype::name() const {
   if (stem == nullptr) {
     return concat("DLPack type code ", static_cast<int>(kind), " (", int{bits}, " bits)");
   }
-  return lanes == 1 ? concat(stem, int{bits}, suffix) : concat(stem, int{bits}, suffix, "x", lanes);
+  const std::string one_lane = concat(stem, int{bits}, suffix);
+  return lanes == 1 ? one_lane : concat(one_lane.c_str(), detail::lanes_mark(*this), lanes);
 }
 
 namespace detail {
@@ -154,6 +177,8 @@ inline const char* cpp_spelling(dtype type) noexcept {
       {{dtype_kind::bfloat, 16}, "__nv_bfloat16"},
       {{dtype_kind::float8_e4m3, 8}, "__nv_fp8_e4m3"},
       {{dtype_kind::float8_e5m2, 8}, "__nv_fp8_e5m2"},
+      {{dtype_kind::float8_e8m0fnu, 8}, "__nv_fp8_e8m0"},
+      {{dtype_kind::float4_e2m1fn, 4, 2}, "__nv_fp4x2_e2m1"},
       {{dtype_kind::complex, 64}, "cuda::std::complex<float>"},
       {{dtype_kind::complex, 128}, "cuda::std::complex<double>"},
   };

@@ -6,8 +6,16 @@
 
 struct float2;
 struct double2;
-struct __half2;         // NOLINT(bugprone-reserved-identifier): CUDA's name
-struct __nv_bfloat162;  // NOLINT(bugprone-reserved-identifier): CUDA's name
+// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's names, declared to spare everyone its headers
+struct __half;
+struct __half2;
+struct __nv_bfloat16;
+struct __nv_bfloat162;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
+struct __nv_fp4x2_e2m1;
+// NOLINTEND(bugprone-reserved-identifier)
 
 // Makes a variable template private to each library. nvcc 12.0 drops `inline` from one, and then
 // objects to its visibility.

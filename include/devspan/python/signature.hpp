@@ -31,7 +31,7 @@ constexpr fixed_text spell(const demands& wanted) noexcept {
   text << (kind.stem != nullptr ? kind.stem : "custom");
   if (kind.stem != nullptr && wanted.type != dtype_of<bool>) {
     text << std::uint32_t{wanted.type.bits} << kind.suffix;
-    if (wanted.type.lanes != 1) text << "x" << wanted.type.lanes;
+    if (wanted.type.lanes != 1) text << lanes_mark(wanted.type) << wanted.type.lanes;
   }
   if (wanted.kind != flavor::span && wanted.rank != any_rank) {
     text << ", rank=" << static_cast<std::uint32_t>(wanted.rank);
