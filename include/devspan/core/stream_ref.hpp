@@ -3,9 +3,33 @@
 
 #include "devspan/core/traits.hpp"
 
+#ifndef __CUDACC_RTC__
+#include <type_traits>
+#endif
+
 struct CUstream_st;  // what cudaStream_t and CUstream point to
 
 DEVSPAN_DETAIL_BEGIN_SHARED
+
+#ifndef __CUDACC_RTC__
+class stream_ref;
+
+namespace detail {
+
+/// A `stream_ref`, or a class with its own way to become one, must not go through the raw handle.
+template <class T, class = void>
+struct knows_stream_ref : std::is_base_of<stream_ref, T> {};
+template <class T>
+struct knows_stream_ref<T, decltype(void(some<T>().operator stream_ref()))> : std::true_type {};
+
+/// Removes an overload unless `T` refers to someone else's class that converts to `cudaStream_t`.
+template <class T, class Plain = std::remove_reference_t<T>>
+using when_stream_wrapper =
+    when<std::conjunction_v<std::is_class<Plain>, std::is_convertible<Plain&, CUstream_st*>,
+                            std::negation<knows_stream_ref<Plain>>>>;
+
+}  // namespace detail
+#endif
 
 /// A `cudaStream_t` or `CUstream`, owned by someone else. It converts to and from both.
 class stream_ref {
@@ -16,6 +40,14 @@ class stream_ref {
   /// A null handle becomes `legacy()`, even in a file compiled for per-thread default streams.
   DEVSPAN_HOST_DEVICE stream_ref(CUstream_st* stream) noexcept
       : stream_ref(from_handle(reinterpret_cast<detail::uintptr>(stream))) {}
+
+#ifndef __CUDACC_RTC__
+  /// From any class that converts to `cudaStream_t`, such as `at::cuda::CUDAStream` or
+  /// `rmm::cuda_stream_view`.
+  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  stream_ref(Wrapper&& stream)  // NOLINT(*-forwarding-reference-overload): it is constrained
+      : stream_ref(static_cast<CUstream_st*>(stream)) {}
+#endif
 
   // A literal 0 is a null pointer, so strides written as {0} would otherwise pass for a stream.
   template <class T,
@@ -83,6 +115,26 @@ class stream_ref {
   DEVSPAN_HOST_DEVICE friend bool operator!=(CUstream_st* a, stream_ref b) noexcept {
     return b != stream_ref(a);
   }
+
+#ifndef __CUDACC_RTC__
+  // A wrapper converts to both a `stream_ref` and a raw handle, so it needs overloads of its own.
+  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  friend bool operator==(stream_ref a, Wrapper&& b) {
+    return a == stream_ref(b);
+  }
+  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  friend bool operator==(Wrapper&& a, stream_ref b) {
+    return stream_ref(a) == b;
+  }
+  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  friend bool operator!=(stream_ref a, Wrapper&& b) {
+    return a != stream_ref(b);
+  }
+  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  friend bool operator!=(Wrapper&& a, stream_ref b) {
+    return stream_ref(a) != b;
+  }
+#endif
 
  private:
   static constexpr detail::uintptr legacy_handle = 1;
