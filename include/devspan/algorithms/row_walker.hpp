@@ -93,9 +93,9 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
   /// What a thread has asked for, of one operand.
   template <class T>
   struct request {
-    packs_of<T> near;  ///< the aligned packs that hold each pack's first element
-    packs_of<T> far;   ///< the next ones along the row
-    u32 shift = 0;     ///< bytes of `near` that come before that element
+    packs_of<T> current;    ///< the aligned packs that hold each pack's first element
+    packs_of<T> following;  ///< the next ones along the row
+    u32 shift = 0;          ///< bytes of `current` that come before that element
     bool is_wide = false;
     bits_of<T> loose{};  ///< the thread's first element outside the packs
   };
@@ -154,7 +154,7 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;
-      result.near.items[p] = pack_of<leader>::load_from(leader_pack(mine, p));
+      result.current.items[p] = pack_of<leader>::load_from(leader_pack(mine, p));
     }
     fetch_loose(mine, 0, result);
     return result;
@@ -185,9 +185,9 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     for (u32 p = 0; p < packs; ++p) {
       const int pack = pack_number(mine, p);
       if (!mine.has_pack(pack)) continue;
-      result.near.items[p] = pack_of<T>::load_from(moved(aligned, pack, stride));
+      result.current.items[p] = pack_of<T>::load_from(moved(aligned, pack, stride));
       if (result.shift != 0)
-        result.far.items[p] = pack_of<T>::load_from(moved(aligned, pack + 1, stride));
+        result.following.items[p] = pack_of<T>::load_from(moved(aligned, pack + 1, stride));
     }
     return result;
   }
@@ -201,14 +201,15 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     if (along_[k].step < 0) {
       DEVSPAN_DETAIL_UNROLL
       for (u32 p = 0; p < packs; ++p) {
-        input.near.items[p] = input.near.items[p].reversed();
-        input.far.items[p] = input.far.items[p].reversed();
+        input.current.items[p] = input.current.items[p].reversed();
+        input.following.items[p] = input.following.items[p].reversed();
       }
     }
     if (input.shift == 0) return;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
-      input.near.items[p] = input.near.items[p].shifted(input.far.items[p], input.shift);
+      input.current.items[p] =
+          input.current.items[p].shifted(input.following.items[p], input.shift);
     }
   }
 
@@ -222,7 +223,7 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
       DEVSPAN_DETAIL_UNROLL
       for (int i = 0; i < int{length}; ++i) repeated.set(i, value);
       DEVSPAN_DETAIL_UNROLL
-      for (pack_of<T>& each : input.near.items) each = repeated;
+      for (pack_of<T>& each : input.current.items) each = repeated;
       return;
     }
     DEVSPAN_DETAIL_UNROLL
@@ -235,7 +236,7 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
       for (int i = 0; i < int{length}; ++i, at += static_cast<uintptr>(along_[k].step)) {
         gathered.set(i, load<element>(at));
       }
-      input.near.items[p] = gathered;
+      input.current.items[p] = gathered;
     }
   }
 
@@ -246,8 +247,8 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;
-      types::finish_pack(function, leader_pack(mine, p), old.near.items[p],
-                         inputs.near.items[p]...);
+      types::finish_pack(function, leader_pack(mine, p), old.current.items[p],
+                         inputs.current.items[p]...);
     }
 
     u32 n = mine.rank;

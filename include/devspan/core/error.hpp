@@ -123,8 +123,8 @@ template <class To, class From>
                 "devspan: narrow converts between integer types");
   const auto result = static_cast<To>(value);
   if (static_cast<From>(result) != value || (result > 0) != (value > 0)) {
-    detail::fail(errc::overflow, "expected a value from ", std::numeric_limits<To>::min(), " to ",
-                 std::numeric_limits<To>::max(), ", got ", value, "; use a wider type");
+    detail::fail(errc::overflow, "expected a value from ", (std::numeric_limits<To>::min)(), " to ",
+                 (std::numeric_limits<To>::max)(), ", got ", value, "; use a wider type");
   }
   return result;
 }
