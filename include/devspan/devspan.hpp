@@ -1,7 +1,8 @@
 // Typed, checked views of GPU memory: the views, the checked casts, `launch_scope` and the arrays.
-// Any C++17 compiler will do. Under NVRTC this gives the view types alone.
+// Any C++17 compiler will do. Under NVRTC this gives the typed views, `widen` and `round_to`.
 #pragma once
 
+#include "devspan/core/number.hpp"
 #include "devspan/views/typed_views.hpp"
 
 #ifndef __CUDACC_RTC__

@@ -12,30 +12,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// The type in which `T` computes. Unsigned arithmetic is what makes overflow wrap.
-template <class T>
-using compute_type =
-    conditional<is_integer<T>, conditional<sizeof(T) <= 4, u32, uintptr>, wide_type<T>>;
-
-template <class To, class From>
-DEVSPAN_DETAIL_INLINE To compute_as(const From& value) noexcept {
-  const auto wide = widen(value);
-  if constexpr (is_complex_number<To>) {
-    return {static_cast<decltype(To::re)>(wide.re), static_cast<decltype(To::re)>(wide.im)};
-  } else {
-    return static_cast<To>(wide);
-  }
-}
-
-template <class T>
-DEVSPAN_DETAIL_INLINE T element_from(compute_type<T> value) noexcept {
-  if constexpr (is_integer<T>) {
-    return static_cast<T>(value);
-  } else {
-    return round_to<T>(value);
-  }
-}
-
 /// A scalar whose value the functor carries.
 template <class Value>
 struct known_factor {
@@ -56,8 +32,7 @@ template <class T, class S>
 struct factor_type {
   static_assert(is_number<T> && !is_same<T, bool>,
                 "devspan: scale, axpy and axpby need integer, floating or complex elements");
-  static_assert(is_number<S> || is_same<S, long double>,
-                "devspan: a scalar is a number, or a view of rank 0");
+  static_assert(is_scalar_number<S>, "devspan: a scalar is a number, or a view of rank 0");
   static_assert(
       !is_integer<T> || std::is_integral_v<S>,
       "devspan: integer data needs an integer scalar; convert the data to floating point");

@@ -5,12 +5,7 @@
 #include <cstdint>
 
 #include "devspan/core/layout.hpp"
-
-#ifdef __CUDACC__
-#define DEVSPAN_DETAIL_INLINE __host__ __device__ __forceinline__
-#else
-#define DEVSPAN_DETAIL_INLINE inline
-#endif
+#include "devspan/core/recast.hpp"
 
 #ifdef __CUDA_ARCH__
 #define DEVSPAN_DETAIL_UNROLL _Pragma("unroll")
@@ -40,18 +35,6 @@ struct alignas(Alignment) blob {
 /// Holds a `T` without running a constructor, which for `std::complex` device code could not.
 template <class T>
 using bits_of = blob<sizeof(T), alignof(T)>;
-
-/// Through a union, which every CUDA compiler defines: nvcc turns a `memcpy` into byte accesses.
-template <class To, class From>
-DEVSPAN_DETAIL_INLINE To recast(const From& from) noexcept {
-  static_assert(sizeof(To) <= sizeof(From));
-  union both {
-    DEVSPAN_DETAIL_INLINE explicit both(const From& value) noexcept : from(value) {}
-    From from;
-    To to;
-  } const storage(from);
-  return storage.to;
-}
 
 }  // namespace detail
 DEVSPAN_DETAIL_END

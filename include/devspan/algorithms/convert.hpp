@@ -16,11 +16,7 @@ struct conversion {
     if constexpr (is_same<From, To>) {
       return value;
     } else {
-      static_assert(is_number<From> && is_number<To>,
-                    "devspan: only numbers can be converted; use transform");
-      static_assert(is_complex<To> || !is_complex<From>,
-                    "devspan: complex values do not convert to real; use real() or imag()");
-      return round_to<To>(widen(value));
+      return devspan::round_to<To>(value);
     }
   }
 };
@@ -31,14 +27,32 @@ struct constant {
   DEVSPAN_DETAIL_INLINE Bits operator()() const noexcept { return value; }
 };
 
+/// The built-in number that an enumerator or a wrapper, such as `std::ref(x)`, stands for.
+template <class Value, class = void>
+struct promoted {
+  using type = void;
+};
+template <class Value>
+struct promoted<Value, std::enable_if_t<std::is_convertible_v<const Value&, long double>,
+                                        decltype(void(+std::declval<const Value&>()))>> {
+  using type = std::decay_t<decltype(+std::declval<const Value&>())>;
+};
+
 template <class T, class Value>
 T fill_value(const Value& value) {
-  if constexpr (is_integer<T> && std::is_integral_v<Value>) {
-    return narrow<T>(+value);
-  } else if constexpr (is_number<T> && is_number<Value>) {
-    static_assert(!std::is_integral_v<T> || std::is_integral_v<Value>,
+  using plain = typename promoted<Value>::type;
+  if constexpr (is_integral<T> && (is_number<Value> || !std::is_void_v<plain>)) {
+    static_assert(std::is_integral_v<plain>,
                   "devspan: integer data needs an integer value; round it first");
-    return conversion<T>{}(value);
+    if constexpr (is_same<Value, bool>) {
+      return static_cast<T>(devspan::widen(value));
+    } else if constexpr (is_integer<T>) {
+      return narrow<T>(+value);
+    } else {
+      return static_cast<T>(+value);
+    }
+  } else if constexpr (is_number<T> && is_scalar_number<Value> && !is_same<T, Value>) {
+    return devspan::round_to<T>(value);
   } else {
     return value;
   }
