@@ -218,3 +218,25 @@ TEST_CASE_METHOD(producer, "of another major version, only the deleter is used")
   CHECK(deletions == 1);
 }
 #endif
+
+TEST_CASE_METHOD(producer, "a tensor of any rank is borrowed or adopted as any_rank") {
+  for (const test::shape_type& each : {test::shape_type{}, {5}, {2, 1, 3}}) {
+    set(each);
+    CHECK(from_dlpack<contiguous_view<float, any_rank>>(tensor).shape() == any_dims(each));
+    CHECK(adopt_dlpack<const float, any_rank>(&managed, stream_ref::unordered()).shape() ==
+          any_dims(each));
+  }
+  CHECK(deletions == 3);
+  CHECK_REFUSED((adopt_dlpack<int, any_rank>(&managed)), dtype_mismatch,
+                {"use device_array<float, any_rank>"});
+}
+
+#ifdef DLPACK_MAJOR_VERSION
+TEST_CASE_METHOD(producer, "values of under a byte are taken only when packed") {
+  tensor.dtype = {17, 4, 2};
+  DLManagedTensorVersioned versioned{{1, 1}, nullptr, nullptr, 0, tensor};
+  CHECK(from_dlpack<any_view>(versioned).dtype().name() == "float4_e2m1fn_x2");
+  versioned.flags = 4;
+  CHECK_REFUSED(from_dlpack<any_view>(versioned), dtype_mismatch, {"padded"});
+}
+#endif

@@ -88,6 +88,11 @@ inline any_view describe_tensor(const DLManagedTensorVersioned& tensor, stream_r
     fail(errc::unsupported, "expected DLPack major version 1, got ", tensor.version.major, ".",
          tensor.version.minor, "; ask the producer for version 1");
   }
+  const bool pads_lanes = (tensor.flags & 4U) != 0;
+  if (pads_lanes && tensor.dl_tensor.dtype.bits < 8) {
+    fail(errc::dtype_mismatch, "expected packed elements, got ", int{tensor.dl_tensor.dtype.bits},
+         "-bit values that are each padded to a byte; view the array as uint8");
+  }
   // Bit 0 is read-only. Bit 1 marks a copy, where a write would never reach the caller's array.
   return describe_tensor(tensor.dl_tensor, stream, (tensor.flags & 3U) != 0);
 }
@@ -112,7 +117,7 @@ view_type_of<Wanted> admit_tensor(const Tensor& tensor, stream_ref stream, trust
   any_view view = describe_tensor(tensor, stream);
   placement& where = access::where(view);
   if (tag.device != unknown_device && where.for_device) where.device = tag.device;
-  return admit<view_type_of<Wanted>>(view, source);
+  return admit<Wanted>(view, source);
 }
 
 template <class View, class Tensor>

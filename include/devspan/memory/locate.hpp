@@ -131,9 +131,10 @@ inline void locate_on_host(any_view& view) {
 enum class trust : bool { driver, caller };
 
 /// The border. Whatever needs no driver is checked first. `view` is left with its placement
-/// completed.
-template <class View>
-View admit(any_view& view, trust source) {
+/// completed. `Wanted` is a view, or the array that will hold the view.
+template <class Wanted>
+view_type_of<Wanted> admit(any_view& view, trust source) {
+  using View = view_type_of<Wanted>;
   if constexpr (std::is_same_v<View, any_view>) {
     if (source == trust::driver) locate(view);
     return view;
@@ -141,7 +142,7 @@ View admit(any_view& view, trust source) {
     static_assert(view_traits<View>::is_view,
                   "devspan: expected a device_span, strided_view, contiguous_view, host_view or "
                   "any_view");
-    require_viewable(view, demands_of<View>);
+    require_viewable(view, demands_of<Wanted>);
     if (source == trust::driver) view_traits<View>::is_host ? locate_on_host(view) : locate(view);
     return assume<View>(view);
   }

@@ -145,7 +145,7 @@ class argument : public argument_base {
                                                               : side::device;
     arrival array(source, {memory, !is_same<T, plain>});
     const auto view =
-        admit<view_type>(array.offered.view, array.ours != nullptr ? trust::caller : trust::driver);
+        admit<plain>(array.offered.view, array.ours != nullptr ? trust::caller : trust::driver);
     if constexpr (is_array<T>) {
       value_ = plain(access{}, view, hold_array(array));
       return nullptr;
