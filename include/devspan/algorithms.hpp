@@ -1,5 +1,6 @@
-// Elementwise algorithms on any layout: `fill`, `copy`, `convert`, `scale`, `axpy`, `axpby` and
-// `transform`. Device views need nvcc; host views run on the CPU, with any C++17 compiler.
+// Elementwise algorithms on any layout: `fill`, `copy`, `contiguous_copy`, `convert`, `scale`,
+// `axpy`, `axpby` and `transform`. Device views need nvcc; host views run on the CPU, with any
+// C++17 compiler.
 #pragma once
 
 #include "devspan/algorithms/axpy.hpp"

@@ -1,6 +1,8 @@
 // The algorithms on host views, compiled without nvcc.
+#include <functional>
 #include <memory>
 
+#include "algorithms/ranks.hpp"
 #include "algorithms/totals.hpp"
 
 namespace {
@@ -63,4 +65,35 @@ TEST_CASE_METHOD(host_side, "host: convert rounds once and saturates") {
         std::complex<double>(3, 0));
   CHECK(__half2float(test::converted<__half>(*this, std::vector{1 + 0x1p-11 + 0x1p-40})[0]) ==
         1 + 0x1p-10F);
+}
+
+TEST_CASE_METHOD(host_side, "host: every algorithm gives the same result at any_rank") {
+  test::check_any_rank_matches_fixed(*this, 40);
+}
+TEST_CASE_METHOD(host_side,
+                 "host: run-time ranks that differ are refused, and nothing is written") {
+  test::check_rank_refusals(*this);
+}
+TEST_CASE_METHOD(host_side, "host: any_views of any element size and alignment are copied") {
+  test::check_untyped_copies(*this, 80);
+}
+TEST_CASE_METHOD(host_side, "host: a copy of any_views makes the checks that types would") {
+  test::check_untyped_copy_refusals(*this);
+}
+TEST_CASE_METHOD(host_side, "host: any non-zero byte of a bool is true") {
+  test::check_odd_bools(*this);
+}
+
+TEST_CASE_METHOD(host_side, "host: fill takes whatever stands for an integer, if it fits") {
+  enum level : std::uint16_t { low = 3, high = 300 };
+  const auto y = view(std::vector<std::int8_t>{0});
+  const int five = 5;
+  fill(y, low);
+  CHECK(y[0] == 3);
+  fill(y, std::cref(five));
+  CHECK_REFUSED(fill(y, high), overflow);
+  CHECK(y[0] == 5);
+  const auto halves = view(std::vector<__half>(1));
+  fill(halves, 2.5L);
+  CHECK(widen(halves[0]) == 2.5F);
 }

@@ -1,59 +1,63 @@
-// `copy`, the one algorithm that mixes the host and devices.
+// `copy`, the one algorithm that mixes the host and devices, and `contiguous_copy`.
 #pragma once
 
-#include "devspan/algorithms/transfer.hpp"
-#include "devspan/algorithms/transform.hpp"
+#include <type_traits>
+
+#include "devspan/algorithms/copy_routes.hpp"
+#include "devspan/memory/array.hpp"
 
 DEVSPAN_DETAIL_BEGIN
-namespace detail {
 
-struct identity {
-  template <class Bits>
-  DEVSPAN_DETAIL_INLINE Bits operator()(const Bits& value) const noexcept {
-    return value;
-  }
-};
+// These can do more where they can launch a kernel. The namespace gives each meaning a symbol of
+// its own, so that the linker never hands a file compiled by nvcc the other one.
+#ifdef __CUDACC__
+#define DEVSPAN_DETAIL_HAS_KERNELS true
+inline namespace with_kernels {
+#else
+#define DEVSPAN_DETAIL_HAS_KERNELS false
+inline namespace without_kernels {
+#endif
 
-template <class Bits>
-void repack_on_host(const plan& layout) {
-  identity function;
-  run_on_host<Bits, Bits>(layout, function);
-}
-
-template <class Bits>
-void repack_on_device(const plan& layout, const queue& work) {
-  run_on_device<Bits, Bits>(layout, work, identity{});
-}
-
-template <class Operand>
-inline constexpr bool may_need_kernel = !is_on_host<Operand> && !operand_traits<Operand>::is_dense;
-
-}  // namespace detail
-
-/// `y = x`, for one element type and any layouts, on or between the host and any devices.
+/// `y = x`, for one element type and any layouts, on or between the host and any devices. Either
+/// may be an `any_view` or an `any_array`; the types are then compared at run time.
 ///
-/// With a `host_view` the copy has finished when the call returns, and is refused during a graph
+/// With host memory the copy has finished when the call returns, and is refused during a graph
 /// capture; for an asynchronous transfer, make a device view of pinned memory. Dense and pitched
-/// transfers are one driver copy, and others stage at most 16 MiB on each side. If each device view
-/// is a `device_span` or a `contiguous_view`, any C++ compiler will do.
+/// transfers are one driver copy, and others stage at most 16 MiB on each side.
+///
+/// Without nvcc, a `strided_view` does not compile, and an array or an `any_view` whose layout
+/// would take a kernel throws `not_contiguous`. An array from `allocate` never takes one.
 template <class X, class Y>
 void copy(const X& x, const Y& y, detail::optional_stream stream = {}) {
-  using namespace detail;
-  require_writable<Y>();
-  require_one_type<Y, X>();
-  require_one_rank<Y, X>();
-  using bits = bits_of<value_of<Y>>;
-  const any_view source = view_of(x);
-  const any_view target = view_of(y);
-  if constexpr (is_on_host<X> && is_on_host<Y>) {
-    elementwise<bits, bits>::template run<true>(identity{}, stream, no_scalars(), target, source);
-  } else if constexpr (!may_need_kernel<X> && !may_need_kernel<Y>) {
-    transfer(source, target, stream, {&repack_on_host<bits>, nullptr});
-  } else if (is_on_host<X> || is_on_host<Y> || crosses_devices(source, target)) {
-    transfer(source, target, stream, {&repack_on_host<bits>, &repack_on_device<bits>});
+  if constexpr (detail::is_untyped<X> || detail::is_untyped<Y>) {
+    detail::copy_untyped<DEVSPAN_DETAIL_HAS_KERNELS>(x, y, stream);
   } else {
-    elementwise<bits, bits>::template run<false>(identity{}, stream, no_scalars(), target, source);
+    detail::copy_typed<DEVSPAN_DETAIL_HAS_KERNELS>(x, y, stream);
   }
 }
+
+/// A new row-major array with the elements of `x`, even if `x` is row-major itself: a
+/// `device_array` of its rank and mutable elements, or an `any_array` for an untyped `x`.
+///
+/// The array is on `x`'s device and on `stream`, which defaults to `x`'s. Host memory goes to the
+/// stream's device, and by default to the legacy stream. The rules are otherwise those of `copy`.
+template <class X>
+[[nodiscard]] auto contiguous_copy(const X& x, detail::optional_stream stream = {}) {
+  detail::require_operand<X>();
+  const any_view source = detail::view_of(x);
+  auto made =
+      detail::allocate(source.dtype(), source.shape(), detail::placement_of_copy(source, stream));
+  devspan::copy(x, detail::dense_like<X>(made.view), stream);
+  if constexpr (detail::is_untyped<X>) {
+    return any_array(detail::access{}, made.view, std::move(made.owner));
+  } else {
+    using array = device_array<detail::value_of<X>, detail::operand_traits<X>::rank>;
+    return array(detail::access{}, detail::assume<typename array::view_type>(made.view),
+                 std::move(made.owner));
+  }
+}
+
+}  // namespace with_kernels or without_kernels
+#undef DEVSPAN_DETAIL_HAS_KERNELS
 
 DEVSPAN_DETAIL_END

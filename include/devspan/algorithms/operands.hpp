@@ -10,13 +10,21 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// The facts about a typed view or array.
 template <class Operand>
-struct operand_traits {
+constexpr bool require_operand() noexcept {
   static_assert(is_operand<Operand>,
                 "devspan: an algorithm takes views or arrays, not pointers, containers or numbers; "
                 "make one with make_span, make_view or make_host_view");
-  static_assert(!is_operand<Operand> || view_traits<view_type_of<Operand>>::is_view,
+  return is_operand<Operand>;
+}
+
+template <class Operand>
+inline constexpr bool is_untyped = std::is_base_of_v<any_view, view_type_of<Operand>>;
+
+/// The facts about a typed view or array.
+template <class Operand>
+struct operand_traits {
+  static_assert(!require_operand<Operand>() || view_traits<view_type_of<Operand>>::is_view,
                 "devspan: an algorithm takes typed views or arrays; for an any_view, use visit and "
                 "as<View>()");
   using view = view_type_of<Operand>;

@@ -20,7 +20,7 @@ inline constexpr index_t max_narrow_rows = 4096;
 /// Copies a plan's second operand to its first, within one side.
 struct repackers {
   void (*on_host)(const plan&);
-  void (*on_device)(const plan&, const queue&);  ///< null if the views on devices are dense
+  void (*on_device)(const plan&, const queue&);  ///< null where no kernel is at hand
 };
 
 /// Whether two views' memory belongs to different GPUs.
@@ -123,12 +123,26 @@ inline bool copy_pitched(const plan& layout, stream_ref stream) {
   return true;
 }
 
+/// Without a kernel, the driver must be able to copy operand `k` as one block.
+inline void require_one_block(const plan& layout, int k, const any_view& view) {
+  if (!access::where(view).for_device || layout.is_dense(k)) return;
+  fail(errc::not_contiguous, "expected GPU data that is copied as one block, got shape ",
+       tuple_of{view.shape()}, " with strides ", tuple_of{view.strides()},
+       "; this layout takes a kernel, so compile this file with nvcc");
+}
+
 /// Sends dense pieces across, packing before and unpacking after where a view is not dense.
 inline void copy_in_pieces(const any_view& source, const any_view& target, const queue& work,
                            const repackers& repack) {
   // The pieces follow the order of the side that is worse at rearranging them.
-  const bool source_leads = access::where(source).for_device == (repack.on_device == nullptr);
+  const bool has_kernel = repack.on_device != nullptr;
+  const bool source_is_on_device = access::where(source).for_device;
+  const bool source_leads = has_kernel ? !source_is_on_device : source_is_on_device;
   const plan whole = source_leads ? make_plan({&source, &target}) : make_plan({&target, &source});
+  if (!has_kernel) {
+    require_one_block(whole, source_leads ? 0 : 1, source);
+    require_one_block(whole, source_leads ? 1 : 0, target);
+  }
   const index_t element_size = whole.operands[0].element_size;
   const index_t limit =
       whole.is_dense(0) && whole.is_dense(1)

@@ -83,4 +83,13 @@ void transform(const std::tuple<Inputs...>& inputs, const Y& y, Function functio
       inputs);
 }
 
+/// Chosen only when nothing else fits, to say why.
+template <class Never = void>
+void transform(...) {  // NOLINT(*-variadic-functions, cert-dcl50-cpp): the worst match there is
+  static_assert(
+      detail::always_false<Never>,
+      "devspan: transform takes an input or a std::tuple of inputs, an output, a function "
+      "and perhaps a stream; make views with make_span, make_view or make_host_view");
+}
+
 DEVSPAN_DETAIL_END
