@@ -101,3 +101,36 @@ TEST_CASE("unknown memory is accepted while its stream is capturing") {
   cuda.begin_capture(stream);
   CHECK(make_span<float>(somewhere, 4, stream).device() == 0);
 }
+
+TEST_CASE("make_any_view takes a type, a shape and strides from run time") {
+  const std::vector<std::size_t> shape{2, 3};
+  const std::vector<int> bytes{4, -8};
+  const any_view dense = make_any_view(unchecked(1), somewhere, dtype_of<float>, shape);
+  CHECK((dense.dtype() == dtype_of<float> && dense.device() == 1 && !dense.read_only()));
+  CHECK((dense.shape() == dims{2, 3} && dense.strides() == dims{3, 1}));
+  CHECK(
+      make_any_view(unchecked, somewhere, dtype_of<float>, shape, byte_strides{bytes}).strides() ==
+      dims{1, -2});
+  CHECK(make_any_view(unchecked, somewhere, dtype_of<char>, {2, 3}, element_strides{1, 2})
+            .strides() == dims{1, 2});
+  CHECK(make_any_view(unchecked, somewhere, dtype_of<char>, {}).size() == 1);
+  CHECK(make_any_view(unchecked, reinterpret_cast<const void*>(somewhere), dtype_of<char>, {1})
+            .read_only());
+  CHECK(make_view<float, any_rank>(unchecked, somewhere, shape, element_strides{dense.strides()})
+            .is_contiguous());
+}
+
+TEST_CASE_METHOD(test::fake_cuda, "make_any_view refuses what make_view does, and unusable types") {
+  void* memory = device_memory(24);
+  const dtype type = dtype_of<float>;
+  CHECK(make_any_view(memory, type, {2, 3}).context() == primary_context());
+  CHECK_REFUSED(make_any_view(memory, type, {2, 4}), out_of_bounds);
+  CHECK_REFUSED(make_any_view(somewhere, type, {1}), wrong_memory);
+  CHECK_REFUSED(make_any_view(memory, type, {-1}), invalid_argument);
+  CHECK_REFUSED(make_any_view(memory, type, {2}, byte_strides{6}), misaligned);
+  CHECK_REFUSED(make_any_view(memory, type, {2, 3}, element_strides{1}), rank_mismatch,
+                {"(2, 3)", "(1,)"});
+  CHECK_REFUSED(make_any_view(memory, type, std::vector<int>(17, 1)), unsupported);
+  CHECK_REFUSED(make_any_view(memory, {dtype_kind::float4_e2m1fn, 4}, {2}), dtype_mismatch,
+                {"whole bytes", "float4_e2m1fn"});
+}

@@ -1,4 +1,6 @@
 // A user's functions may have any name that devspan uses privately.
+#include <complex>
+
 #include <catch2/catch_test_macros.hpp>
 
 #include "devspan/algorithms.hpp"
@@ -35,7 +37,10 @@ TEST_CASE("argument-dependent lookup finds no private name") {
   using namespace devspan;
   CHECK(user::finds_only_its_own<device_span<float>, contiguous_view<float, 2>,
                                  strided_view<const int, 3>, host_view<float, 0>, any_view,
-                                 device_array<float, 2>, any_array, dims<0>, stream_ref, dtype>());
+                                 device_array<float, 2>, any_array, dims<0>, any_dims,
+                                 strided_view<float, any_rank>, contiguous_view<float, any_rank>,
+                                 host_view<float, any_rank>, device_array<float, any_rank>,
+                                 decltype(widen(std::complex<float>())), stream_ref, dtype>());
 }
 
 TEST_CASE("the algorithms do not find a user's view_of beside the element type") {

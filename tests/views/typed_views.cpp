@@ -175,3 +175,13 @@ TEST_CASE_METHOD(counting, "an any_view folds, and becomes typed again") {
   CHECK_REFUSED((visit<float, double>(erased, size_of)), dtype_mismatch,
                 {"float32 or float64", "int32"});
 }
+
+TEST_CASE_METHOD(counting, "dense host data has iterators, and every view a front and a back") {
+  CHECK(values(grid.begin(), grid.end()) == values{0, 1, 2, 3, 4, 5});
+  for (int& value : cube.select(0, 1)) value = -1;
+  CHECK(std::accumulate(data.begin(), data.end(), 0) == 66 - 12);
+  CHECK_REFUSED(grid.transpose().begin(), not_contiguous, {"iterate"});
+  CHECK((grid.flip(1).front() == 2 && grid.flip(1).back() == 3));
+  CHECK_REFUSED(grid.slice(0, 0, 0).back(), out_of_bounds, {"(0, 3)"});
+  CHECK_REFUSED(make_span<int>(unchecked, data.data(), 24).front(), wrong_memory);
+}
