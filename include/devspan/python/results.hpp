@@ -105,7 +105,7 @@ namespace python {
 /// GIL.
 template <class T, int N>
 [[nodiscard]] device_array<T, N> empty(const any_array& like, const dims<N>& shape) {
-  return detail::py::make_result(like.view(), owner_of(like).get(), dtype_of<T>, shape)
+  return detail::py::make_result(like.view(), detail::owner_of(like).get(), dtype_of<T>, shape)
       .template as<device_array<T, N>>();
 }
 
@@ -116,7 +116,8 @@ template <class T, int N>
 }
 
 [[nodiscard]] inline any_array empty_like(const any_array& like) {
-  return detail::py::make_result(like.view(), owner_of(like).get(), like.dtype(), like.shape());
+  return detail::py::make_result(like.view(), detail::owner_of(like).get(), like.dtype(),
+                                 like.shape());
 }
 
 }  // namespace python
