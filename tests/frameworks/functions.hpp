@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -45,9 +46,27 @@ inline void add_all(const std::vector<host_view<const float, 1>>& terms,
   }
 }
 
-/// Writes the size in bytes of an element of `x`, whatever its type.
-inline void element_size(const devspan::any_view& x, const devspan::any_view& y) {
-  y.as<host_view<std::int32_t, 0>>()() = static_cast<std::int32_t>(x.dtype().size_bytes());
+/// Adds the rank of a dense array to each of its elements.
+inline void add_rank(const host_view<float, devspan::any_rank>& y) {
+  const auto flat = y.fold<1>();
+  for (index_t i = 0; i < flat.size(); ++i) flat(i) += static_cast<float>(y.rank());
+}
+
+/// Writes the name of the element type of `x`.
+inline void describe(const devspan::any_view& x, const devspan::any_view& y) {
+  const std::string name = x.dtype().name();
+  const auto letters = y.as<host_view<std::uint8_t, 1>>();
+  for (index_t i = 0; i < letters.size() && i < static_cast<index_t>(name.size()); ++i) {
+    letters(i) = static_cast<std::uint8_t>(name[static_cast<std::size_t>(i)]);
+  }
+}
+
+/// A new array of 0, 1, 2 and so on.
+inline devspan::any_array iota(index_t size) {
+  std::vector<float> values(static_cast<std::size_t>(size));
+  std::iota(values.begin(), values.end(), 0.0F);
+  const auto view = devspan::make_host_view<float, 1>(values.data(), {size});
+  return {view, std::move(values)};
 }
 
 template <class Module>
@@ -58,7 +77,8 @@ void bind(Module& m) {
   def(m, "unnamed", saxpy<float>);
   def(m, "split", split, "low", "x", "high", "limit", "negate");
   def(m, "add_all", add_all, "terms", "bias", "scale", "total");
-  def(m, "element_size", element_size, "x", "y");
+  def(m, "add_rank", add_rank, "y");
+  def(m, "describe", describe, "x", "y");
 
   def(m, "count", []() noexcept { return index_t{0}; });
   def(m, "count", [](host_view<const float, 1> x) { return x.size(); }, "x");
@@ -70,6 +90,9 @@ void bind(Module& m) {
       },
       "text", "stream");
   def(m, "twice", [](const devspan::any_array& x) { return std::tuple{x, x}; }, "x");
+  def(
+      m, "iota", [](host_view<const float, 1> x) { return std::tuple{iota(x.size()), iota(2)}; },
+      "x");
   def(m, "keep", [](const devspan::any_array& /*x*/) {}, "x");
   def(m, "on_gpu", [](devspan::device_span<float> /*y*/) {}, "y");
   def(

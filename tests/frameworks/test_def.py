@@ -38,6 +38,8 @@ def test_any_type_that_the_binder_knows_works(m):
     assert total.tolist() == [2, 2, 2]
     m.add_all([ones()], ones(size=()), 3, total)
     assert total.tolist() == [6, 6, 6]
+    m.add_rank(total.reshape(1, 3, 1))
+    assert total.tolist() == [9, 9, 9]
     assert m.label("stream ", None) == "on stream 1"
     assert [array.shape for array in m.twice(ones())] == [(3,), (3,)]
 
@@ -63,6 +65,13 @@ def test_a_refusal_names_the_function_and_the_argument(m, position, value, kind,
         m.split(*arguments)
     assert low.tolist() == high.tolist() == [1, 1, 1]
     assert sys.getrefcount(low) == references
+
+
+def test_the_remedy_is_in_the_terms_of_the_caller(m):
+    with pytest.raises(TypeError, match=r"host\); pass arg1\.astype\('float32'\)$"):
+        m.unnamed(2.0, ones("int8"), ones())
+    with pytest.raises(TypeError, match=r"; first set y = y\.astype\('float32'\)$"):
+        m.add_rank(ones("int8"))
 
 
 def test_a_refusal_inside_a_container_is_named(m):

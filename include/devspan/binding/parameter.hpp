@@ -5,7 +5,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "devspan/memory/array.hpp"
+#include "devspan/views/any_view.hpp"
+#include "devspan/views/operand.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::binding {
@@ -20,8 +21,8 @@ struct parameter {
   category kind = category::other;
   container held_in = container::none;
   usage use = usage::reads;
-  dtype type;                       ///< of a scalar
-  const demands* wanted = nullptr;  ///< of a typed view or array
+  dtype type;                      ///< of a scalar
+  const demands* needs = nullptr;  ///< of a typed view or array
 };
 
 /// Looks through `std::optional` and `std::vector`.
@@ -52,9 +53,6 @@ struct unwrapped<Wrapper<Inner>,
   using type = Inner;
 };
 
-template <class T>
-inline constexpr bool is_any_view = std::is_same_v<T, any_view>;
-
 template <class Parameter>
 constexpr parameter classify() noexcept {
   using held = contents<std::decay_t<Parameter>>;
@@ -70,13 +68,13 @@ constexpr parameter classify() noexcept {
     result = classify<typename T::view_type>();
     result.kind = category::array;
     result.held_in = held::held_in;
-  } else if constexpr (is_any_view<T>) {
+  } else if constexpr (std::is_same_v<T, any_view>) {
     result.kind = category::view;
     result.use = usage::unknown;
   } else if constexpr (view_traits<T>::is_view) {
     result.kind = category::view;
     result.use = std::is_const_v<typename T::element_type> ? usage::reads : usage::writes;
-    result.wanted = &demands_of<T>;
+    result.needs = &demands_of<T>;
   }
   return result;
 }

@@ -20,14 +20,15 @@ inline const char* reason_of(const error& refusal) noexcept {
 }
 
 /// Gathers why each overload refused a call, and keeps the reasons of those that came closest: the
-/// ones that took the most arguments, and among them the ones that took the element type.
+/// ones that took the most arguments, and then the next one's memory and element type.
 class refusals {
  public:
   explicit refusals(const char* function) noexcept : function_(function) {}
 
   DEVSPAN_DETAIL_COLD void add(int position, const std::string& argument, errc code,
                                const char* reason) {
-    const int closeness = 2 * position + (code == errc::dtype_mismatch ? 0 : 1);
+    const int checks_passed = code == errc::wrong_memory ? 0 : code == errc::dtype_mismatch ? 1 : 2;
+    const int closeness = 3 * position + checks_passed;
     if (closeness < closeness_) return;
     if (closeness > closeness_) text_.clear();
     closeness_ = closeness;

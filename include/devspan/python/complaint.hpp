@@ -14,16 +14,12 @@ struct complaint {
   std::exception_ptr reason;  ///< null where the binder's own caster declined, which gives none
 };
 
-inline bool is_jax_tracer(PyObject* value) {
-  const object core = borrow(PyDict_GetItemString(PyImport_GetModuleDict(), "jax.core"));
-  const object tracer = core ? optional_attribute(core.get(), "Tracer") : nullptr;
-  return tracer && is_yes(PyObject_IsInstance(value, tracer.get()));
-}
-
 /// For an argument that the binder's own caster declined.
 inline std::string mismatch_of(const binding::parameter& wanted, PyObject* source) {
-  auto* type = reinterpret_cast<PyObject*>(Py_TYPE(source));
-  std::string given = text_of(attribute(type, "__name__").get());
+  if (is_instance(source, "jax.core", "Tracer")) {
+    return "expected a value, got a JAX tracer; call the function through devspan.jax.op";
+  }
+  std::string given = concat(type_name_of{source});
   if (PyLong_CheckExact(source) || PyFloat_CheckExact(source)) given += ' ' + text_of(source);
   std::string expected = "the type in the function's signature";
   if (wanted.kind <= binding::category::floating) {
@@ -35,16 +31,36 @@ inline std::string mismatch_of(const binding::parameter& wanted, PyObject* sourc
                 expected.c_str(), ", got ", given.c_str());
 }
 
+/// Where a reason's remedy starts, if that is one which the border gives for any array. A
+/// producer's own, such as for a tracer, is already the best.
+inline std::size_t find_general_remedy(const std::string& reason) noexcept {
+  for (const char* words : {"; convert the array", "; make a contiguous copy",
+                            "; move it to the GPU", "; copy it to the host"}) {
+    if (const std::size_t at = reason.find(words); at != std::string::npos) return at;
+  }
+  return std::string::npos;
+}
+
+/// The reason for a refusal, with its remedy in the terms of the array's framework if that has one.
+inline std::string in_python_terms(const error& refusal, const binding::parameter& wanted,
+                                   const char* name, PyObject* source) {
+  std::string reason = binding::reason_of(refusal);
+  const std::size_t general = find_general_remedy(reason);
+  if (wanted.needs == nullptr || general == std::string::npos) return reason;
+  const std::string remedy = remedy_for(source, name, *wanted.needs, refusal.code());
+  if (remedy.empty()) return reason;
+  reason.resize(general);
+  // What is written to a temporary copy would be lost.
+  return reason + (wanted.use == binding::usage::writes
+                       ? concat("; first set ", name, " = ", remedy.c_str())
+                       : concat("; pass ", remedy.c_str()));
+}
+
 /// Adds a complaint to `refused`. One that is a producer's own exception is thrown on instead.
 DEVSPAN_DETAIL_COLD inline void add_complaint(const record& entry, const complaint& found,
                                               binding::refusals& refused) {
   const std::string& argument = entry.names[found.position];
   const binding::parameter& wanted = entry.parameters[found.position];
-  if (is_jax_tracer(found.source)) {
-    return refused.add(found.position, argument, errc::wrong_memory,
-                       "expected a value, got a JAX tracer, which has none yet; under jax.jit, "
-                       "vmap or grad, call the function through devspan.jax.op");
-  }
   if (!found.reason) {
     return refused.add(found.position, argument, errc::dtype_mismatch,
                        mismatch_of(wanted, found.source).c_str());
@@ -52,7 +68,8 @@ DEVSPAN_DETAIL_COLD inline void add_complaint(const record& entry, const complai
   try {
     std::rethrow_exception(found.reason);
   } catch (const error& refusal) {
-    refused.add(found.position, argument, refusal.code(), binding::reason_of(refusal));
+    refused.add(found.position, argument, refusal.code(),
+                in_python_terms(refusal, wanted, argument.c_str(), found.source).c_str());
   } catch (const raised& original) {
     // Its type and text are kept. From Python 3.11 on, a note says where it came from.
     original.restore();
