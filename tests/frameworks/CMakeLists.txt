@@ -1,15 +1,27 @@
-# python::def under each binder. The tests that need PyTorch or JAX are run by .ci/package.
+# python::def and the Python package. The tests that need PyTorch or JAX on the CPU, or that compile
+# much, are left to .ci/package.
 foreach(binder pybind11 nanobind)
   devspan_add_module(def_${binder} ${binder} def_${binder}.cpp)
 endforeach()
 
+set(site "${PROJECT_BINARY_DIR}/site")
+add_test(NAME "python: the package installs"
+         COMMAND "${devspan_python}" -m pip install --quiet --no-index --no-build-isolation --no-deps
+                 --upgrade "--target=${site}" "${PROJECT_SOURCE_DIR}")
+set_tests_properties("python: the package installs" PROPERTIES LABELS python FIXTURES_SETUP site
+                     ENVIRONMENT "DLPACK_DIR=${devspan_dlpack_dir}")
+
 function(devspan_add_framework_test name)
   add_test(NAME "python: ${name}"
-           COMMAND "${devspan_python}" -m pytest -q -ra -p no:cacheprovider
+           COMMAND ${ARGN} "${devspan_python}" -m pytest -q -ra -p no:cacheprovider
                    "${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py")
-  set_tests_properties("python: ${name}" PROPERTIES LABELS python TIMEOUT 900
-    ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python"
-    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1")
+  set(paths "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python"
+            "PYTHONPATH=path_list_prepend:${site}")
+  set_tests_properties("python: ${name}" PROPERTIES SKIP_RETURN_CODE 77 LABELS python TIMEOUT 900
+    FIXTURES_REQUIRED site ENVIRONMENT_MODIFICATION "${paths}"
+    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;CUDA_HOME=${CUDAToolkit_BIN_DIR}/..")
 endfunction()
 
 devspan_add_framework_test(def)
+devspan_add_framework_test(wheel)
+devspan_add_framework_test(one_source $<TARGET_FILE:with_gpu>)

@@ -1,0 +1,80 @@
+"""devspan.torch.op on prebuilt modules, with CPU tensors."""
+
+import pytest
+import torch
+
+import devspan
+
+
+def passes_opcheck(op, *arguments):
+    return set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
+
+
+def test_the_schema_comes_from_the_signature(m):
+    name = f"{m.__name__}::split"
+    devspan.torch.op(m.split, name=name)
+    assert str(getattr(torch.ops, m.__name__).split.default._schema) == (
+        f"{name}(Tensor(a0!) low, Tensor x, Tensor(a2!) high, SymInt limit, bool negate) -> ()"
+    )
+
+
+def test_each_kind_of_parameter_passes_opcheck(m):
+    x = torch.arange(4.0)
+    assert passes_opcheck(devspan.torch.op(m.saxpy), 2.0, x.double(), x.double())
+    assert passes_opcheck(devspan.torch.op(m.split), x.clone(), x, x.clone(), 2, False)
+    assert passes_opcheck(devspan.torch.op(m.add_all), [x, x], None, 2.0, x.clone())
+    assert passes_opcheck(devspan.torch.op(m.add_rank), torch.ones(2, 3))
+    describe = devspan.torch.op(m.describe, mutates=["y"])
+    assert passes_opcheck(describe, x, torch.zeros(20, dtype=torch.uint8))
+
+
+def test_autograd_is_told_of_the_write(m):
+    op = devspan.torch.op(m.saxpy)
+    x, y = torch.ones(3, requires_grad=True), torch.ones(3)
+    product = (x * y).sum()
+    op(a=2.0, x=torch.ones(3), y=y)
+    assert y.tolist() == [3, 3, 3]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+
+
+def test_it_compiles_with_dynamic_shapes_and_exports(m):
+    split = devspan.torch.op(m.split)
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            low, high = torch.empty_like(x), torch.empty_like(x)
+            split(low, x, high, x.shape[0] - 2, False)
+            return high - low
+
+    compiled = torch.compile(Model(), fullgraph=True, dynamic=True, backend="aot_eager")
+    assert compiled(torch.arange(4.0)).tolist() == [0, -1, 2, 3]
+    assert compiled(torch.arange(5.0)).tolist() == [0, -1, -2, 3, 4]
+    exported = torch.export.export(Model(), (torch.ones(4),)).module()
+    assert exported(torch.arange(4.0)).tolist() == [0, -1, 2, 3]
+
+
+def test_results_become_tensors_and_need_a_fake(m):
+    with pytest.raises(TypeError, match=r"iota\(\): .*pass fake="):
+        devspan.torch.op(m.iota)
+    op = devspan.torch.op(m.iota, fake=lambda x: (x.new_empty(x.shape), x.new_empty(2)))
+    compiled = torch.compile(lambda x: torch.cat(op(x)), fullgraph=True, backend="aot_eager")
+    assert compiled(torch.ones(3)).tolist() == [0, 1, 2, 0, 1]
+
+
+def test_a_second_op_leaves_the_first_working(m):
+    y = torch.ones(1)
+    for op in [devspan.torch.op(m.saxpy), devspan.torch.op(m.saxpy)]:
+        op(1.0, torch.ones(1), y)
+    assert y.item() == 3
+
+
+def test_refusals(m):
+    with pytest.raises(TypeError, match=r"saxpy\(\): argument 'y': .* y = y\.to\(torch\.float32\)"):
+        devspan.torch.op(m.saxpy)(2.0, torch.ones(3), torch.ones(3).double())
+    with pytest.raises(TypeError, match="parameter 'text': expected a view"):
+        devspan.torch.op(m.label)
+    with pytest.raises(TypeError, match=r"pass mutates=\[...\]"):
+        devspan.torch.op(m.describe)
+    with pytest.raises(TypeError, match="bind it with devspan::python::def"):
+        devspan.torch.op(len)
