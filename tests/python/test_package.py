@@ -1,8 +1,9 @@
-"""examples/python/package, built by pip."""
+"""examples/python/package, copied elsewhere and built by pip against devspan's wheel."""
 
 import ctypes
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,26 +13,34 @@ import pytest
 
 from support import require
 
+TYPES = ["float16", "bfloat16", "float32"]
+
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     target = tmp_path_factory.mktemp("site")
-    source = Path(__file__).parents[2] / "examples/python/package"
-    options = ["--quiet", "--no-index", "--no-build-isolation", f"--target={target}"]
-    if os.environ.get("DLPACK_DIR"):
-        options.append(f"-Ccmake.define.DEVSPAN_DLPACK_INCLUDE_DIR={os.environ['DLPACK_DIR']}")
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, source], check=True)
+    root = Path(__file__).parents[2]
+    copy = shutil.copytree(root / "examples/python/package", tmp_path_factory.mktemp("a") / "copy")
+    install = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={target}"]
+    install += ["--no-index", "--no-build-isolation", "--no-deps"]
+    paths = os.pathsep.join(filter(None, [str(target), os.environ.get("PYTHONPATH")]))
+    for project in (root, copy):
+        subprocess.run([*install, project], env={**os.environ, "PYTHONPATH": paths}, check=True)
     sys.path.insert(0, str(target))
     return importlib.import_module("devspan_example")
 
 
 @pytest.fixture
-def torch():
+def gpu():
     try:
         ctypes.CDLL("libcuda.so.1")
     except OSError:
         assert os.environ.get("DEVSPAN_REQUIRE_GPU") != "1", "no GPU"
         pytest.skip("no GPU")
+
+
+@pytest.fixture
+def torch(gpu):
     return require("torch")
 
 
@@ -42,8 +51,14 @@ def test_the_installed_package_checks_its_argument(package):
         package.silu(np.ones(3, "float32"))
 
 
+def test_it_computes_on_the_host(package):
+    x, y = np.array([[0, 1]], "float32"), np.empty((1, 2), "float32")
+    package._native.silu_into(x, y)
+    np.testing.assert_allclose(y, x / (1 + np.exp(-x)), rtol=1e-6)
+
+
 @pytest.mark.usefixtures("package")
-@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("name", TYPES)
 def test_the_custom_op_compiles_and_is_captured(torch, name):
     silu = importlib.import_module("devspan_example.ops").silu
     x = torch.randn(300, 500, dtype=getattr(torch, name), device="cuda").T
@@ -59,3 +74,33 @@ def test_the_custom_op_compiles_and_is_captured(torch, name):
     x.normal_()
     graph.replay()
     check(captured)
+
+
+@pytest.mark.usefixtures("package")
+@pytest.mark.parametrize("name", TYPES)
+def test_the_custom_op_has_a_gradient(torch, name):
+    silu = importlib.import_module("devspan_example.ops").silu
+    x = torch.randn(30, 5, 7, dtype=getattr(torch, name), device="cuda").mT.requires_grad_()
+    grad_y = torch.randn_like(x)
+    torch.testing.assert_close(
+        torch.autograd.grad(silu(x), x, grad_y),
+        torch.autograd.grad(torch.nn.functional.silu(x), x, grad_y),
+    )
+
+
+@pytest.mark.usefixtures("package", "gpu")
+@pytest.mark.parametrize("name", TYPES)
+def test_the_jax_function_has_a_gradient(name):
+    jax = require("jax")
+    assert jax.default_backend() == "gpu"
+    x = jax.numpy.linspace(-3, 3, 600).astype(name)
+
+    def value_and_gradient(silu, x):
+        return np.array(jax.jit(jax.vmap(jax.value_and_grad(silu)))(x), "float32")
+
+    np.testing.assert_allclose(
+        value_and_gradient(importlib.import_module("devspan_example.jax_ops").silu, x),
+        value_and_gradient(jax.nn.silu, x.astype("float32")),
+        rtol=max(float(jax.numpy.finfo(name).eps), 1e-5),
+        atol=1e-5,
+    )
