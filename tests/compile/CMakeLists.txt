@@ -19,7 +19,7 @@ endforeach()
 # The C++ blocks of the README and the manual, as one file.
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
 if(NOT DEVSPAN_BUILD_PYTHON)
-  list(FILTER pages EXCLUDE REGEX "python.md$")
+  list(FILTER pages EXCLUDE REGEX "(python|frameworks).md$")
 endif()
 add_custom_command(OUTPUT manual.cu DEPENDS ${pages} extract_code.cmake VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" -DOUTPUT=manual.cu
