@@ -76,7 +76,10 @@ class real_cuda {
     devspan::check(DRIVER(cuMemAddressReserve)(&gap, 64 * chunk_bytes(), 0, 0, 0));
     devspan::check(DRIVER(cuMemAddressFree)(gap, 64 * chunk_bytes()));
     const CUdeviceptr first = reserve(chunk_bytes(), gap);
-    REQUIRE(reserve(chunk_bytes(), first + chunk_bytes()) == first + chunk_bytes());
+    // Not REQUIRE: inside a class, its pragmas can send nvcc 13.0 into an endless loop.
+    if (reserve(chunk_bytes(), first + chunk_bytes()) != first + chunk_bytes()) {
+      FAIL("the driver ignored the hint");
+    }
     return map_two_chunks(first);
   }
 
