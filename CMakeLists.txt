@@ -18,7 +18,9 @@ include(cmake/dependencies.cmake)
 
 add_library(devspan INTERFACE)
 add_library(devspan::devspan ALIAS devspan)
-target_compile_features(devspan INTERFACE cxx_std_17 cuda_std_17)
+# A feature of a language is an error wherever that language is not enabled, folder by folder.
+target_compile_features(devspan INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>"
+                                          "$<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>")
 target_include_directories(devspan INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 devspan_use_toolkit(devspan)
 devspan_use_dlpack(devspan)

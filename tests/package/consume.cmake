@@ -35,6 +35,8 @@ elseif(MODE STREQUAL "FetchContent")
   run(git -C source add .)
   run(git -C source -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false
       commit --quiet --message=test)
+elseif(MODE MATCHES "^cuda_")
+  set(project "${CMAKE_CURRENT_LIST_DIR}/${MODE}")
 elseif(MODE STREQUAL "no_dlpack")
   list(APPEND options "-DDEVSPAN_DLPACK_INCLUDE_DIR=${WORK}/nowhere" -DWITHOUT_DLPACK=ON)
 endif()

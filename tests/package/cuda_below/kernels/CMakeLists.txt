@@ -1,0 +1,5 @@
+enable_language(CUDA)
+file(CONFIGURE OUTPUT kernels.cu CONTENT "#include <devspan/devspan.hpp>\n")
+add_library(kernels OBJECT "${CMAKE_CURRENT_BINARY_DIR}/kernels.cu")
+target_link_libraries(kernels PRIVATE devspan::devspan)
+set_target_properties(kernels PROPERTIES CUDA_STANDARD 14)
