@@ -93,7 +93,7 @@ auto reduce(optional_stream stream, const Inputs&... inputs) {
 }
 
 template <class X>
-using sum_of = sum_reducer<value_of<X>, is_on_host<X>>;
+using sum_of = sum_reducer<value_of<X>>;
 
 }  // namespace detail
 

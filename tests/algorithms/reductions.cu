@@ -50,3 +50,13 @@ TEST_CASE_METHOD(device_side, "gpu: a captured reduction computes at each replay
   check(cudaGraphExecDestroy(replay));
   check(cudaGraphDestroy(graph));
 }
+
+TEST_CASE_METHOD(device_side, "gpu: 2^32 tenths sum to within a millionth", "[large]") {
+  constexpr index_t n = index_t{1} << 32;
+  const auto x = make_span<float>(device_memory(4 * n), n);
+  fill(x, 0.1F);
+  constexpr long double tenth = 0.1F;
+  CHECK(test::is_close(sum(x), tenth * n, 1e-6L));
+  CHECK(test::is_close(dot(x, x), tenth * tenth * n, 1e-6L));
+  CHECK(test::is_close(sum(x.slice(0, 0, n, 2)), tenth * n / 2, 1e-6L));
+}

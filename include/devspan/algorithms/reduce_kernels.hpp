@@ -38,7 +38,9 @@ reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* resul
   await_predecessor();
   Reducer mine{};
   for (u32 block = blockIdx.x; block < walker.blocks(); block += gridDim.x) {
-    walker.run(block, block_team{}, mine);
+    typename Reducer::part few{};
+    walker.run(block, block_team{}, few);
+    mine.merge(few);
   }
   mine = merge_block<Walker::threads>(mine);
   if (threadIdx.x != 0) return;

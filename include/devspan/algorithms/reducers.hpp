@@ -1,7 +1,8 @@
 // The arithmetic of `sum`, `dot` and `nrm2`.
 //
 // A reducer starts at zero, takes elements through its call operator, can `merge` another, and
-// gives its `total`.
+// gives its `total`. A few elements at a time go to a reducer of its `part` type, which is cheaper
+// and may be less exact, and is then merged.
 #pragma once
 
 #include <cmath>
@@ -23,16 +24,17 @@ using sum_type =
 template <class T>
 using norm_type = conditional<is_narrow_float<T> || is_one_of<float, T, part_of<T>>, float, double>;
 
-/// A GPU's thread adds up few elements, so floats stay floats. The CPU's one thread uses double.
-template <class T, bool OnHost>
-using accumulator_for = conditional<OnHost && !std::is_integral_v<T>,
+/// Floats stay floats for a few elements. Many need a double.
+template <class T, bool IsWide>
+using accumulator_for = conditional<IsWide && !std::is_integral_v<T>,
                                     conditional<is_complex<T>, complex_number<double>, double>,
                                     compute_type<sum_type<T>>>;
 
-template <class T, bool OnHost>
+template <class T, bool IsWide = true>
 struct sum_reducer {
   using result_type = sum_type<T>;
-  using value = accumulator_for<T, OnHost>;
+  using value = accumulator_for<T, IsWide>;
+  using part = sum_reducer<T, false>;
 
   value sum;
 
@@ -45,7 +47,14 @@ struct sum_reducer {
     sum = sum + conjugate * compute_as<value>(y);
   }
 
-  DEVSPAN_DETAIL_INLINE void merge(const sum_reducer& other) noexcept { sum = sum + other.sum; }
+  template <bool OtherIsWide>
+  DEVSPAN_DETAIL_INLINE void merge(const sum_reducer<T, OtherIsWide>& other) noexcept {
+    if constexpr (is_complex<T>) {
+      sum = sum + value{other.sum.re, other.sum.im};
+    } else {
+      sum = sum + other.sum;
+    }
+  }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE auto total() const noexcept {
     return static_cast<conditional<std::is_integral_v<T>, result_type, value>>(sum);
@@ -97,6 +106,7 @@ struct scaled_squares {
 template <class T>
 struct norm_reducer {
   using result_type = norm_type<T>;
+  using part = norm_reducer;
 
   conditional<is_one_of<double, T, part_of<T>>, scaled_squares, plain_squares> squares;
 
