@@ -1,5 +1,6 @@
 devspan_find_catch2()
 find_package(Threads REQUIRED)
+include(../cmake/released.cmake)
 
 add_library(devspan_test_support STATIC support/fake_cuda.cpp support/layouts.cpp)
 target_include_directories(devspan_test_support PUBLIC .)
@@ -50,7 +51,7 @@ endif()
 add_test(NAME "fuzz: the border" COMMAND fuzz_border -seed=1 -runs=100000 -max_len=200)
 set_tests_properties("fuzz: the border" PROPERTIES LABELS fuzz_border)
 
-foreach(mode find_package add_subdirectory FetchContent archive no_dlpack)
+foreach(mode find_package add_subdirectory FetchContent archive no_dlpack cuda_only cuda_below)
   add_test(NAME "package: ${mode}"
     COMMAND "${CMAKE_COMMAND}" -DMODE=${mode} "-DROOT=${PROJECT_SOURCE_DIR}"
             "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/package/${mode}" "-DDLPACK=${devspan_dlpack_dir}"
@@ -63,6 +64,7 @@ add_library(consumer OBJECT EXCLUDE_FROM_ALL package/consumer/main.cpp)
 target_link_libraries(consumer PRIVATE devspan_strict)
 
 add_subdirectory(compile)
+add_subdirectory(neighbours)
 
 if(DEVSPAN_BUILD_EXAMPLES)
   add_test(NAME "example: quickstart" COMMAND quickstart)
