@@ -8,12 +8,16 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
+/// A caster's flags, which nanobind 3 widened.
+using nanobind_flags = std::conditional_t < NB_VERSION_MAJOR<3, std::uint8_t, std::uint32_t>;
+inline constexpr auto may_convert =
+    static_cast<nanobind_flags>(nanobind::detail::cast_flags::convert);
+
 template <class Parameter>
 struct nanobind_slot {
   using cast_type = nanobind::detail::cast_t<Parameter>;
 
-  void load(PyObject* given,
-            std::uint32_t flags = static_cast<std::uint32_t>(nanobind::detail::cast_flags::convert),
+  void load(PyObject* given, nanobind_flags flags = may_convert,
             nanobind::detail::cleanup_list* cleanup = nullptr) noexcept {
     source = given;
     is_accepted = caster.from_python(given, flags, cleanup);
@@ -87,9 +91,10 @@ struct type_caster<devspan::detail::py::nanobind_slot<Parameter>> {
   static constexpr auto Name = make_caster<remove_opt_mono_t<intrinsic_t<Parameter>>>::Name;
 
   /// Declines only in the no-convert pass, so that another overload may be tried.
-  bool from_python(handle source, std::uint32_t flags, cleanup_list* cleanup) noexcept {
+  bool from_python(handle source, devspan::detail::py::nanobind_flags flags,
+                   cleanup_list* cleanup) noexcept {
     value.load(source.ptr(), flags, cleanup);
-    return value.is_loaded || (flags & static_cast<std::uint32_t>(cast_flags::convert)) != 0;
+    return value.is_loaded || (flags & devspan::detail::py::may_convert) != 0;
   }
 
   explicit operator Value&() noexcept { return value; }
