@@ -3,8 +3,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(devspan VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES NONE)
 
+# The same target as there.
 add_library(devspan INTERFACE)
-target_compile_features(devspan INTERFACE cxx_std_17 cuda_std_17)
+target_compile_features(devspan INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>"
+                                          "$<$<BOOL:$<CUDA_COMPILER_ID>>:cuda_std_17>")
 
 # DLPack comes from $DLPACK_DIR, else from the build requirement that ships it.
 include(../cmake/dependencies.cmake)
