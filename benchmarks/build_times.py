@@ -1,11 +1,10 @@
 """How long `load_inline` takes for one kernel, beside tvm-ffi's and PyTorch's.
 
-Needs a GPU, PyTorch, tvm-ffi and the devspan package. Every build starts from an empty cache, and
-its result is checked.
+Needs a GPU, PyTorch, tvm-ffi and the devspan package. The caches start empty, and each result is
+checked.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,8 +18,6 @@ import torch.utils.cpp_extension
 import tvm_ffi.cpp
 
 import devspan
-
-ROUNDS = 2  # of devspan and tvm-ffi, in turn; PyTorch takes too long for more than one
 
 KERNEL = """
 __global__ void saxpy_kernel(float a, const float* x, float* y, long n) {
@@ -107,8 +104,7 @@ def main() -> None:
         for cache in ("DEVSPAN_CACHE_DIR", "TVM_FFI_CACHE_DIR", "TORCH_EXTENSIONS_DIR"):
             os.environ[cache] = str(Path(folder, cache))
         first = seconds(with_devspan, 0)
-        rounds = [(seconds(with_devspan, n + 1), seconds(with_tvm_ffi, n)) for n in range(ROUNDS)]
-        ours, tvm = (statistics.median(times) for times in zip(*rounds))
+        ours, tvm = seconds(with_devspan, 1), seconds(with_tvm_ffi, 0)
         print("\n| Building one kernel, seconds | devspan | peer | ratio |\n|---|--:|--:|--:|")
         row("a build, beside tvm-ffi's", ours, tvm)
         row("a cached load, beside a build", seconds(with_devspan, 0), ours)

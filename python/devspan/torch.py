@@ -58,10 +58,7 @@ def op(
         return _as_tensors(function(*args, **kwargs))
 
     made = torch.library.custom_op(
-        name or _new_name(signature),
-        run if signature.results else lambda *args, **kwargs: function(*args, **kwargs),
-        mutates_args=signature.written,
-        schema=schema,
+        name or _new_name(signature), run, mutates_args=signature.written, schema=schema
     )
     made.register_fake(fake or (lambda *_args, **_kwargs: None))
     return made

@@ -4,9 +4,8 @@ import os
 import pytest
 
 # Four CPU devices, and graph capture of even the smallest program on a GPU.
-os.environ["XLA_FLAGS"] = (
-    "--xla_force_host_platform_device_count=4 --xla_gpu_graph_min_graph_size=1"
-)
+FLAGS = "--xla_force_host_platform_device_count=4 --xla_gpu_graph_min_graph_size=1"
+os.environ["XLA_FLAGS"] = f"{FLAGS} {os.environ.get('XLA_FLAGS', '')}".strip()
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

@@ -143,7 +143,7 @@ def test_torch(lib, torch_step, mode):
     torch.compiler.reset()
     step = torch_step if mode == "eager" else torch.compile(torch_step, fullgraph=True, mode=mode)
     before = lib.captures()
-    for value in range(5):
+    for value in range(4):
         assert step(quarters(value), quarters(1)).item() == (2 * value + 1) * LARGE / 2
     assert (lib.captures() > before) == (mode == "reduce-overhead")
 

@@ -34,13 +34,13 @@ struct gradient_of {
 // These two write to a view that the caller gives, which is the form that JAX needs.
 
 template <template <class, int> class View, class T>
-void silu_into(View<const T, any_rank> x, View<T, any_rank> y) {
+void silu_into(const View<const T, any_rank>& x, const View<T, any_rank>& y) {
   devspan::transform(x, y, silu_of{});
 }
 
 template <template <class, int> class View, class T>
-void gradient_into(View<const T, any_rank> x, View<const T, any_rank> grad_y,
-                   View<T, any_rank> grad_x) {
+void gradient_into(const View<const T, any_rank>& x, const View<const T, any_rank>& grad_y,
+                   const View<T, any_rank>& grad_x) {
   devspan::transform(std::tuple{x, grad_y}, grad_x, gradient_of{});
 }
 
