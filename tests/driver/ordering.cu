@@ -199,6 +199,7 @@ TEST_CASE_METHOD(gpu, "gpu: exporting and importing does not grow") {
   const auto in_use = [] {
     cudaMemPool_t pool = nullptr;
     std::uint64_t bytes = 0;
+    release_unused_memory();
     check(cudaDeviceSynchronize());
     check(cudaDeviceGetDefaultMemPool(&pool, 0));
     check(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &bytes));

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "devspan/algorithms/plan.hpp"
-#include "devspan/driver/launch_scope.hpp"
+#include "devspan/memory/launch_scope.hpp"
 #include "devspan/views/disjoint.hpp"
 
 DEVSPAN_DETAIL_BEGIN

@@ -26,6 +26,13 @@ DEVSPAN_DETAIL_OUTLINED inline queue resolve(stream_ref stream, const placement&
   return {stream.get(), where.context != nullptr ? where.context : default_context(where.device)};
 }
 
+/// Where device memory is that was allocated on a queue.
+inline placement place_on(const queue& work) {
+  placement where = on_device(memory_kind::device, device_of(work.context), work.stream);
+  where.context = work.context;
+  return where;
+}
+
 /// Refuses a stream on another device than the memory that it is to work on.
 inline void require_on_device(const queue& work, int device) {
   if (const int found = device_of(work.context); found != device) {

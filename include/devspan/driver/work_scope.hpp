@@ -1,35 +1,20 @@
 // Chooses the stream and context for a piece of work, and orders it with its operands' streams.
 #pragma once
 
-#include <initializer_list>
 #include <new>
 #include <optional>
 
 #include "devspan/driver/event.hpp"
+#include "devspan/driver/participants.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 using optional_stream = std::optional<stream_ref>;
 
-/// One view's part in a piece of work.
-struct participant {
-  template <class View>
-  explicit participant(const View& view) noexcept
-      : where(access::where(view)), has_memory(where.for_device && !view.empty()) {}
-
-  placement where;
-  bool has_memory;  ///< empty views and host views need no ordering and match any device
-};
-
-/// The first is the output.
-using participants = std::initializer_list<participant>;
-
 /// Distinct queues, as many as one piece of work may have operands.
 class queue_set {
  public:
-  static constexpr int capacity = 32;
-
   queue_set() noexcept {}  // NOLINT(*-use-equals-default): that would be deleted
 
   void insert(const queue& item) noexcept {
@@ -46,7 +31,7 @@ class queue_set {
  private:
   int size_ = 0;
   union {  // left unmade, since most work has one stream
-    queue items_[capacity];
+    queue items_[max_participants];
   };
 };
 
@@ -117,9 +102,8 @@ class work_scope {
   void choose_queues(participants operands, optional_stream requested, const placement* anchor) {
     const participant* lead = operands.begin();
     while (lead != operands.end() && !lead->has_memory) ++lead;
-    placement home = lead != operands.end() ? lead->where
-                     : operands.size() > 0  ? operands.begin()->where
-                                            : placement{};
+    if (lead == operands.end()) lead = operands.begin();
+    placement home = lead != operands.end() ? lead->where : placement{};
     // Pinned and managed memory go with any device, so they yield to an operand that does not.
     if (anchor != nullptr && home.kind != memory_kind::device &&
         device_of(resolve(home.stream, home).context) != anchor->device) {

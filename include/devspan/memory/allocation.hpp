@@ -9,12 +9,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-inline placement place_on(const queue& work) {
-  placement where = on_device(memory_kind::device, device_of(work.context), work.stream);
-  where.context = work.context;
-  return where;
-}
-
 /// Where memory allocated on `stream` will be. `device` may be unknown.
 inline placement placement_for(stream_ref stream, int device) {
   if (device < unknown_device) {

@@ -1,17 +1,17 @@
 // Views that share the ownership of their memory.
 //
 // The memory goes when the last copy does, but not before the work queued on the array's stream
-// is done with it. That stream must outlive the array. Memory from `allocate` is freed in stream
-// order; releasing another owner, or an array that was exported, blocks the host until it is safe.
+// is done with it. That stream must outlive the array. Dropping memory from `allocate` never
+// blocks; releasing any other owner blocks the host until that is safe.
 #pragma once
 
 #include <type_traits>
 #include <utility>
 
-#include "devspan/driver/launch_scope.hpp"
 #include "devspan/memory/allocation.hpp"
 #include "devspan/memory/array_base.hpp"
 #include "devspan/memory/foreign_resource.hpp"
+#include "devspan/memory/launch_scope.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {

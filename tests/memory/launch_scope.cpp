@@ -1,6 +1,8 @@
 // Which stream and context are chosen, and which streams are made to wait.
 #include <atomic>
+#include <optional>
 #include <thread>
+#include <vector>
 
 #include "devspan/dlpack.hpp"
 #include "support/fake_cuda.hpp"
@@ -171,4 +173,64 @@ TEST_CASE_METHOD(streams, "threads share views and arrays without races", "[thre
   CHECK(right == 1600);
   CHECK(released == 1);
   CHECK(allocated_bytes() == 0);
+}
+
+TEST_CASE_METHOD(streams, "a scope takes optional views, and any number in a vector") {
+  const std::optional<device_span<float>> none;
+  CHECK(chosen(none, std::optional(on(b)), std::vector(100, on(c))) == b);
+  CHECK(take_log() == test::log{"b waits for c", "c waits for b"});
+  CHECK(chosen(none, std::vector<any_array>()) == stream_ref::legacy());
+
+  std::vector<device_span<float>> apart(33);
+  for (auto& each : apart) each = on(create_stream());
+  CHECK_REFUSED(chosen(apart), unsupported, {"at most 32 streams"});
+  CHECK(take_log().empty());
+}
+
+TEST_CASE_METHOD(streams, "scratch is kept for later scopes, but not shared with a busy stream") {
+  const auto scratch_on = [&](CUstream stream) {
+    launch_scope scope{on(stream)};
+    const auto first = scope.scratch<double>(1000);
+    CHECK((first.size() == 1000 && first.stream() == stream && first.address() % 256 == 0));
+    CHECK_NOTHROW(require_disjoint(first, scope.scratch<char>(100)));
+    return first.address();
+  };
+  make_busy(a);
+  const auto address = scratch_on(a);
+  CHECK(take_log() == test::log{"allocate", "allocate"});
+  CHECK(scratch_on(a) == address);
+  CHECK(scratch_on(b) != address);
+  finish_work();
+  const std::size_t kept = allocated_bytes();
+  scratch_on(c);
+  CHECK(allocated_bytes() == kept);
+  release_unused_memory();
+  CHECK(allocated_bytes() == 0);
+}
+
+TEST_CASE_METHOD(streams, "scratch checks its count, and that the scope is open") {
+  launch_scope scope{on(a)};
+  CHECK(scope.scratch<float>(0).empty());
+  CHECK_REFUSED(scope.scratch<float>(-1), invalid_argument);
+  CHECK_REFUSED(scope.scratch<float>(index_t{1} << 62), overflow);
+  CHECK_REFUSED(scope.scratch<float>(index_t{1} << 40), cuda, {"allocating"});
+  scope.finish();
+  CHECK_REFUSED(scope.scratch<float>(1), invalid_argument, {"before finish()"});
+  CHECK(allocated_bytes() == 0);
+}
+
+namespace {
+void kernel(device_span<float> /*y*/, int /*count*/) {}
+}  // namespace
+
+TEST_CASE_METHOD(streams, "launch refuses bad arguments, and skips an empty grid") {
+  const auto y = on(a);
+  launch(kernel, {0, 256}, y, 4);
+  launch(kernel, {{3, 0}, dim3(16, 16), 1024, b}, y, 4);
+  CHECK_REFUSED((launch(kernel, {-1, 256}, y, 4)), overflow);
+  CHECK_REFUSED((launch(kernel, {index_t{1} << 32, 256}, y, 4)), overflow);
+  CHECK_REFUSED((launch(kernel, {1, 256}, y, index_t{1} << 31)), overflow);
+  CHECK_REFUSED((launch(kernel, {1, 256}, y.flip(0), 4)), not_contiguous);
+  CHECK_REFUSED((launch(kernel, {1, 256}, any_view(y.reinterpret<int>()), 4)), dtype_mismatch);
+  CHECK(take_log().empty());
 }

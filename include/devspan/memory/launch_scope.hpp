@@ -1,27 +1,11 @@
 // Runs your own kernels and library calls under the rules that the algorithms follow.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "devspan/driver/work_scope.hpp"
-#include "devspan/views/any_view.hpp"
-#include "devspan/views/operand.hpp"
-
-DEVSPAN_DETAIL_BEGIN
-namespace detail {
-
-template <class Operand>
-participant device_participant(const Operand& operand) {
-  static_assert(!view_traits<view_type_of<Operand>>::is_host,
-                "devspan: a kernel cannot use a host_view; copy it to the GPU first");
-  if constexpr (std::is_same_v<view_type_of<Operand>, any_view>) {
-    require_device_access(view_of(operand));
-  }
-  return participant(view_of(operand));
-}
-
-}  // namespace detail
-DEVSPAN_DETAIL_END
+#include "devspan/memory/scratch.hpp"
 
 // Users may keep a scope in a class of their own, so the type is shared, though its members are
 // not.
@@ -31,7 +15,8 @@ DEVSPAN_DETAIL_END
 #endif
 DEVSPAN_DETAIL_BEGIN_SHARED
 
-/// Brackets work on some views or arrays, of which the first counts as the output.
+/// Brackets work on some views or arrays, of which the first counts as the output. A
+/// `std::optional` or a `std::vector` of them stands for what it holds.
 ///
 /// The constructor checks that they are on one device, chooses a stream, makes its context current
 /// and makes it wait for the views' streams. `finish()` makes those wait for the work in turn.
@@ -39,15 +24,16 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 class launch_scope {
  public:
   /// The work goes on a view's stream that is being captured, else on the first view's.
-  template <class... Views,
-            detail::when<sizeof...(Views) != 0 && (detail::is_operand<Views> && ...)> = 0>
-  DEVSPAN_DETAIL_LOCAL explicit launch_scope(const Views&... views)
-      : launch_scope(detail::access{}, std::nullopt, views...) {}
+  template <class First, class... Views,
+            detail::when<!std::is_convertible_v<const First&, stream_ref> &&
+                         !std::is_same_v<First, launch_scope>> = 0>
+  DEVSPAN_DETAIL_LOCAL explicit launch_scope(const First& first, const Views&... views)
+      : scope_(gather(first, views...), std::nullopt) {}
 
   /// The work goes on `stream`.
-  template <class... Views, detail::when<(detail::is_operand<Views> && ...)> = 0>
+  template <class... Views>
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(stream_ref stream, const Views&... views)
-      : launch_scope(detail::access{}, stream, views...) {}
+      : scope_(gather(views...), stream) {}
 
   DEVSPAN_DETAIL_LOCAL ~launch_scope() = default;
 
@@ -57,6 +43,22 @@ class launch_scope {
   }
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL CUcontext context() const noexcept {
     return scope_.work().context;
+  }
+
+  /// Uninitialised GPU memory for `count` values, aligned to 256 bytes, such as CUB's temporary
+  /// storage. It lasts for the work that is queued on `stream()` before the scope ends, and if that
+  /// is captured, for every replay. It adds no node to a graph, and is kept for later scopes, so
+  /// the call is cheap and does not wait for the GPU.
+  template <class T>
+  [[nodiscard]] DEVSPAN_DETAIL_LOCAL device_span<T> scratch(const dims<1>& count) {
+    static_assert(alignof(T) <= 256, "devspan: scratch memory is aligned to 256 bytes");
+    if (is_finished_) {
+      detail::fail(errc::invalid_argument, "expected a scope that is still open, got one that has ",
+                   "finished; take scratch memory before finish()");
+    }
+    const bool is_empty = detail::require_count(count, sizeof(T)) == 0;
+    return detail::access::make<device_span<T>>(is_empty ? nullptr : scratch_.take<T>(count[0]),
+                                                count, dims<1>{1}, detail::place_on(scope_.work()));
   }
 
   /// Orders the views' streams after the work and restores the thread's context. Throws
@@ -69,20 +71,31 @@ class launch_scope {
       cudaGetLastError();  // the exception reports it from here on
       earlier_error_ = cudaPeekAtLastError();
     }
+    is_finished_ = true;
+    scratch_.release();
     scope_.finish();
     if (is_ours) check(status, "the work in a launch_scope");
   }
 
  private:
   template <class... Views>
-  DEVSPAN_DETAIL_LOCAL launch_scope(detail::access /*tag*/, detail::optional_stream stream,
-                                    const Views&... views)
-      : scope_({detail::device_participant(views)...}, stream) {
-    static_assert(sizeof...(Views) <= detail::queue_set::capacity,
-                  "devspan: a launch_scope takes at most 32 views; give one for each stream");
+  DEVSPAN_DETAIL_LOCAL static detail::participant_set gather(
+      [[maybe_unused]] const Views&... views) {
+    constexpr bool are_views = (detail::holds_operands<Views> && ...);
+    static_assert(
+        are_views,
+        "devspan: a launch_scope takes views and arrays, after an optional stream; make a "
+        "view of a pointer with make_span, and leave scalars out");
+    if constexpr (are_views) {
+      return detail::participant_set(views...);
+    } else {
+      return {};
+    }
   }
 
   detail::work_scope scope_;
+  detail::scratch_space scratch_{scope_.work()};
+  bool is_finished_ = false;
   cudaError_t earlier_error_ = cudaPeekAtLastError();  // someone else's, to be left for them
 };
 
