@@ -1,14 +1,16 @@
-// Typed, checked views of GPU memory: the views, the checked casts, `launch_scope` and the arrays.
-// Any C++17 compiler will do. Under NVRTC this gives the typed views, `widen` and `round_to`.
+// Typed, checked views of GPU memory: the views, the checked casts, `launch`, its scope, and the
+// arrays. Any C++17 compiler will do. Under NVRTC this gives the typed views, `widen` and
+// `round_to`.
 #pragma once
 
 #include "devspan/core/number.hpp"
 #include "devspan/views/typed_views.hpp"
 
 #ifndef __CUDACC_RTC__
-#include "devspan/driver/launch_scope.hpp"
 #include "devspan/driver/pointer.hpp"
 #include "devspan/memory/array.hpp"
+#include "devspan/memory/launch.hpp"
+#include "devspan/memory/launch_scope.hpp"
 #include "devspan/memory/make_any_view.hpp"
 #include "devspan/memory/make_view.hpp"
 #include "devspan/views/disjoint.hpp"
