@@ -42,17 +42,6 @@ struct contents<std::vector<T>> {
   static constexpr container held_in = container::list;
 };
 
-/// Looks through a wrapper that derives from its view or array, as `python::detached` does.
-template <class T, class = void>
-struct unwrapped {
-  using type = T;
-};
-template <template <class> class Wrapper, class Inner>
-struct unwrapped<Wrapper<Inner>,
-                 std::enable_if_t<is_operand<Inner> && std::is_base_of_v<Inner, Wrapper<Inner>>>> {
-  using type = Inner;
-};
-
 template <class Parameter>
 constexpr parameter classify() noexcept {
   using held = contents<std::decay_t<Parameter>>;

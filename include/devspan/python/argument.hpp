@@ -8,24 +8,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-/// A parameter's type without `python::detached`.
-template <class T>
-struct plain_parameter {
-  using type = T;
-};
-template <class T>
-struct plain_parameter<python::detached<T>> {
-  using type = T;
-};
-
-/// The view that stands behind a parameter.
-template <class T, bool = is_array<T>>
-struct view_behind : plain_parameter<T> {};
-template <class T>
-struct view_behind<T, true> {
-  using type = typename T::view_type;
-};
-
 /// An array on its way in: what its producer offers, before and after the checks.
 struct arrival {
   DEVSPAN_DETAIL_OUTLINED arrival(PyObject* given, request wanted)
@@ -138,8 +120,8 @@ class argument : public argument_base {
 
  private:
   object load_array(PyObject* source) {
-    using plain = typename plain_parameter<T>::type;
-    using view_type = typename view_behind<T>::type;
+    using plain = typename unwrapped<T>::type;
+    using view_type = view_type_of<T>;
     constexpr side memory = is_same<view_type, any_view>      ? side::either
                             : view_traits<view_type>::is_host ? side::host
                                                               : side::device;

@@ -16,6 +16,8 @@ namespace python {
 template <class T>
 class detached : public T {
  public:
+  using wrapped_type = T;
+
   detached() = default;
   detached(T value) noexcept : T(std::move(value)) {}
 };

@@ -22,7 +22,7 @@ inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref 
 }
 
 /// A result that a framework allocated.
-inline any_array adopt_result(object made) {
+inline owned_view adopt_result(object made) {
   arrival array(made.get(), {side::device, true});
   offer& offered = array.offered;
   locate(offered.view);
@@ -30,12 +30,13 @@ inline any_array adopt_result(object made) {
       offered.view, *array.origin,
       {std::move(made), std::move(offered.support), nullptr, std::move(offered.stream)});
   owner->is_result = true;
-  return {access{}, offered.view, shared_resource(owner)};
+  return {offered.view, shared_resource(owner)};
 }
 
-DEVSPAN_DETAIL_OUTLINED inline any_array make_result(const any_view& like, const resource* owner,
-                                                     dtype type, dims_ref shape) {
+DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const any_view& like, const resource* owner,
+                                                      dtype type, dims_ref shape) {
   require_device_access(like);
+  require_whole_bytes(type);
   require_count(shape, type.size_bytes());
   const auto* from_python = dynamic_cast<const python_resource*>(owner);
   if (from_python != nullptr) {
@@ -46,14 +47,14 @@ DEVSPAN_DETAIL_OUTLINED inline any_array make_result(const any_view& like, const
   }
   const placement& where = access::where(like);
   owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
-  if (from_python == nullptr) return {access{}, made.view, std::move(made.owner)};
+  if (from_python == nullptr) return made;
 
   const gil lock;
   auto* result = new python_resource(made.view, from_python->origin,
                                      {nullptr, nullptr, nullptr, borrow(from_python->stream())});
   result->memory = std::move(made.owner);
   result->is_result = true;
-  return {access{}, made.view, shared_resource(result)};
+  return {made.view, shared_resource(result)};
 }
 
 /// Each returned array moves the earlier ones that Python has dropped towards their release.
@@ -96,28 +97,66 @@ object to_python(const T& value) {
   }
 }
 
+/// A result on the device of `like`, which is an array.
+template <class Array, class Like>
+Array result_like(const Like& like, dtype type, dims_ref shape) {
+  if constexpr (is_array<Like>) {
+    owned_view made = make_result(like.view(), owner_of(like).get(), type, shape);
+    if constexpr (is_same<Array, any_array>) {
+      return {access{}, made.view, std::move(made.owner)};
+    } else {
+      require_viewable(made.view, demands_of<Array>);
+      return {access{}, assume<typename Array::view_type>(made.view), std::move(made.owner)};
+    }
+  } else if constexpr (std::is_convertible_v<const Like&, any_array>) {
+    return result_like<Array, any_array>(like, type, shape);
+  } else {
+    static_assert(always_false<Like>,
+                  "devspan: a view does not know which framework it came from; make the parameter "
+                  "a device_array or an any_array, or call device_array::allocate");
+    return {};
+  }
+}
+
 }  // namespace detail::py
 
 namespace python {
 
-/// An uninitialised row-major array on the device of `like`. Returned to Python, it becomes the
-/// kind of array that `like` was; for PyTorch and CuPy it comes from their allocator. Takes the
-/// GIL.
-template <class T, int N>
-[[nodiscard]] device_array<T, N> empty(const any_array& like, const dims<N>& shape) {
-  return detail::py::make_result(like.view(), detail::owner_of(like).get(), dtype_of<T>, shape)
-      .template as<device_array<T, N>>();
+/// An uninitialised row-major array of rank `N`, on the device of the array `like`. Returned to
+/// Python, it becomes the kind of array that `like` was; for PyTorch and CuPy it comes from their
+/// allocator. Takes the GIL.
+template <class T, int N, class Like, detail::when<N != any_rank> = 0>
+[[nodiscard]] device_array<T, N> empty(const Like& like, const dims<N>& shape) {
+  return detail::py::result_like<device_array<T, N>>(like, dtype_of<T>, shape);
 }
 
-/// The same, with the shape and element type of `like`.
+/// The same, of a rank known at run time.
+template <class T, int N = any_rank, class Like, detail::when<N == any_rank> = 0>
+[[nodiscard]] device_array<T, any_rank> empty(const Like& like, const any_dims& shape) {
+  return detail::py::result_like<device_array<T, any_rank>>(like, dtype_of<T>, shape);
+}
+
+/// The same, of an element type known at run time too.
+template <int&... NoExplicitArguments, class Like>
+[[nodiscard]] any_array empty(const Like& like, dtype type, const any_dims& shape) {
+  return detail::py::result_like<any_array>(like, type, shape);
+}
+
+/// `empty`, with the shape and element type of `like`.
 template <class T, int N>
 [[nodiscard]] device_array<std::remove_const_t<T>, N> empty_like(const device_array<T, N>& like) {
-  return empty<std::remove_const_t<T>, N>(like, like.shape());
+  return detail::py::result_like<device_array<std::remove_const_t<T>, N>>(like, dtype_of<T>,
+                                                                          like.shape());
 }
 
 [[nodiscard]] inline any_array empty_like(const any_array& like) {
-  return detail::py::make_result(like.view(), detail::owner_of(like).get(), like.dtype(),
-                                 like.shape());
+  return detail::py::result_like<any_array>(like, like.dtype(), like.shape());
+}
+
+/// Does not compile, and says why.
+template <class View, detail::when<!detail::is_array<View> && detail::is_operand<View>> = 0>
+auto empty_like(const View& like) {
+  return detail::py::result_like<any_array>(like, {}, like.shape());
 }
 
 }  // namespace python

@@ -40,7 +40,7 @@ constexpr fixed_text spell(const demands& wanted) noexcept {
   return text << (wanted.writes ? ", writable=True]" : ", writable=False]");
 }
 
-template <class T, class View = typename view_behind<T>::type>
+template <class T, class View = view_type_of<T>>
 constexpr fixed_text spell() noexcept {
   if constexpr (view_traits<View>::is_view) {
     return spell(demands_of<View>);
@@ -71,6 +71,7 @@ DEVSPAN_DETAIL_END
   X((class T, int N), (devspan::strided_view<T, N>))    \
   X((class T, int N), (devspan::host_view<T, N>))       \
   X((class T, int N), (devspan::device_array<T, N>))    \
+  X((class T), (devspan::python::detached<T>))          \
   X((), (devspan::any_view))                            \
   X((), (devspan::any_array))                           \
   X((), (devspan::stream_ref))                          \

@@ -18,13 +18,23 @@ inline constexpr bool is_array<T, std::void_t<typename T::view_type>> =
 template <class T>
 inline constexpr bool is_operand = is_array<T> || std::is_base_of_v<placed, T>;
 
+/// `T`, or what it wraps if it is a class such as `python::detached`.
+template <class T, class = void>
+struct unwrapped {
+  using type = T;
+};
+template <class T>
+struct unwrapped<T, std::void_t<typename T::wrapped_type>> {
+  using type = typename T::wrapped_type;
+};
+
 struct view_getter {
   template <class T>
   const auto& operator()(const T& operand) const noexcept {
     if constexpr (is_array<T>) {
       return operand.view();
     } else {
-      return operand;
+      return static_cast<const typename unwrapped<T>::type&>(operand);
     }
   }
 };

@@ -147,7 +147,7 @@ class reader {
 
   template <class T>
   T next_view() {
-    using view_type = typename binding::unwrapped<T>::type;
+    using view_type = typename unwrapped<T>::type;
     constexpr binding::usage use = binding::classify<T>().use;
     any_view described = next_buffer(
         use == binding::usage::unknown ? is_marked_written() : use == binding::usage::writes);
