@@ -21,7 +21,7 @@ endfunction()
 devspan_add_tests(border_tests
   core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
 devspan_add_tests(view_tests views/lookup.cpp)
-devspan_add_tests(driver_tests driver/contract.cpp driver/launch_scope.cpp memory/array.cpp
+devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
   algorithms/host.cpp algorithms/plan.cpp algorithms/tile_plan.cpp algorithms/transfer.cpp
@@ -30,7 +30,8 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   target_sources(border_tests PRIVATE mdspan.cpp)
 endif()
 devspan_add_tests(gpu_tests
-  algorithms/device.cu algorithms/engine.cu algorithms/reductions.cu driver/ordering.cu ecosystem.cu)
+  algorithms/device.cu algorithms/engine.cu algorithms/reductions.cu driver/ordering.cu
+  memory/launch.cu memory/release.cu ecosystem.cu)
 
 add_executable(with_gpu support/with_gpu.cpp)
 target_include_directories(with_gpu PRIVATE .)
