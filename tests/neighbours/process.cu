@@ -1,6 +1,7 @@
 // Several libraries in one process. Each is loaded globally, as if the program had linked it.
 #include <dlfcn.h>
 
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,9 @@ using floats = std::vector<float>;
 using test::device_side;
 
 void* open(const std::string& name, int mode = RTLD_GLOBAL) {
-  void* library = dlopen((NEIGHBOUR_DIR "/libneighbour_" + name + ".so").c_str(), RTLD_NOW | mode);
+  const std::string path = NEIGHBOUR_DIR "/libneighbour_" + name + ".so";
+  if (!std::ifstream(path) && !test::gpu_is_required()) SKIP(name << " could not be built here");
+  void* library = dlopen(path.c_str(), RTLD_NOW | mode);
   INFO(name);
   REQUIRE(library != nullptr);
   return library;
@@ -114,7 +117,7 @@ TEST_CASE_METHOD(device_side, "gpu: early launch is proved on Hopper, and stale 
 }
 
 TEST_CASE_METHOD(device_side, "gpu: libraries for different architectures share a process") {
-  for (const char* name : {"plain", "older", "relabelled", "plain"}) {
+  for (const char* name : {"plain", "older", "plain"}) {
     INFO(name);
     check_values(*this, calls_of(open(name)));
   }
@@ -124,13 +127,13 @@ TEST_CASE_METHOD(device_side, "gpu: libraries for different architectures share 
 }
 
 TEST_CASE_METHOD(device_side, "gpu: a library of the last release shares a process") {
-#ifdef HAS_RELEASED
   for (const char* name : {"released", "older", "plain", "released"}) {
     INFO(name);
     check_values(*this, calls_of(open(name)));
   }
-#else
-  if (test::gpu_is_required()) FAIL("the last release's source was not found");
-  SKIP("the last release's source was not found");
-#endif
+}
+
+TEST_CASE_METHOD(device_side,
+                 "gpu: code relabelled by link-time optimisation does not start early") {
+  check_values(*this, calls_of(open("relabelled")));
 }
