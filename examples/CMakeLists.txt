@@ -1,4 +1,8 @@
 # Each example checks its own result. Those in `devspan_gpu_examples` need a GPU.
+# They are all built with the macros that PyTorch's extensions get.
+add_compile_definitions(__CUDA_NO_HALF_OPERATORS__ __CUDA_NO_HALF_CONVERSIONS__
+                        __CUDA_NO_BFLOAT16_CONVERSIONS__ __CUDA_NO_HALF2_OPERATORS__)
+
 function(devspan_add_example name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE devspan_strict ${ARGN})
@@ -33,6 +37,9 @@ if(DEVSPAN_BUILD_PYTHON)
   devspan_add_module(addresses pybind11 python/addresses.cu)
   devspan_add_module(add_kernel pybind11 python/add_kernel.cu)
   devspan_add_module(numpy_scale nanobind python/numpy_scale.cu)
+  foreach(name gated_activation paged_cache cub_sort)
+    devspan_add_module(${name} nanobind python/${name}.cu)
+  endforeach()
   if(TARGET CUDA::cufft)
     devspan_add_module(spectrum nanobind python/spectrum.cu)
     target_link_libraries(spectrum PRIVATE CUDA::cufft)

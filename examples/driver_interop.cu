@@ -30,11 +30,9 @@ bool from_driver_to_runtime() {
   check(cuMemsetD32(memory, 7, 1000));
   check(cuCtxPopCurrent(nullptr));
 
-  // No context is current here. The span finds the memory's, and the scope enters and leaves it.
+  // No context is current here. The span finds the memory's, and the launch enters and leaves it.
   const auto span = devspan::make_span<int>(memory, 1000);
-  devspan::launch_scope scope{span};
-  add_index<<<4, 256, 0, scope.stream()>>>(span);
-  scope.finish();
+  devspan::launch(add_index, {4, 256}, span);
 
   std::vector<int> result(1000);
   {

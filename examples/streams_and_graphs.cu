@@ -39,7 +39,7 @@ int main() {
       scope.finish();
     }
 
-    devspan::copy(total.span(), devspan::make_host_view<float, 1>(result.data(), {result.size()}));
+    devspan::copy(total, devspan::make_host_view<float, 1>(result.data(), {result.size()}));
     check(cudaGraphExecDestroy(replay));
     check(cudaGraphDestroy(graph));
   }

@@ -30,7 +30,7 @@ frame decode(cudaStream_t stream, bool& returned) {
 }
 
 auto to_model_input(const frame& image) {
-  const auto crop = image.view().slice(0, 101, 613).slice(1, 333, 845);
+  const auto crop = image.slice(0, 101, 613).slice(1, 333, 845);
   const auto planes = devspan::device_array<float, 3>::allocate({3, 512, 512}, image.stream());
   devspan::convert(crop.permute({2, 0, 1}), planes);  // converts and transposes in one pass
   return devspan::to_dlpack_legacy(planes);           // the tensor keeps the planes alive

@@ -13,12 +13,9 @@ __global__ void add_elements(devspan::device_span<const float> x, devspan::devic
 
 void add(devspan::device_span<const float> x, devspan::device_span<float> y) {
   x.require_shape(y.shape(), "x");
-  if (y.empty()) return;
-  devspan::launch_scope scope{y, x};
-  add_elements<<<devspan::narrow<unsigned>((y.size() + 255) / 256), 256, 0, scope.stream()>>>(x, y);
-  scope.finish();
+  devspan::launch(add_elements, {(y.size() + 255) / 256, 256}, x, y);
 }
 
 }  // namespace
 
-PYBIND11_MODULE(add_kernel, m) { m.def("add", &add, "y += x"); }
+PYBIND11_MODULE(add_kernel, m) { devspan::python::def(m, "add", add, "x", "y"); }

@@ -15,11 +15,11 @@ class buffer {
       : memory_(devspan::device_array<double>::allocate({size})) {}
 
   void set(devspan::host_view<const double, 1> values) const {
-    devspan::copy(values.require_shape(memory_.shape(), "values"), memory_.span());
+    devspan::copy(values.require_shape(memory_.shape(), "values"), memory_);
   }
   void scale(double alpha) const { devspan::scale(alpha, memory_); }
   void get(devspan::host_view<double, 1> values) const {
-    devspan::copy(memory_.span(), values.require_shape(memory_.shape(), "values"));
+    devspan::copy(memory_, values.require_shape(memory_.shape(), "values"));
   }
 
  private:

@@ -25,12 +25,7 @@ __global__ void ramp(samples z) {
   z[i] = {z[i].x * weight, z[i].y * weight};
 }
 
-void apply_ramp(samples z) {
-  if (z.empty()) return;
-  devspan::launch_scope scope{z};
-  ramp<<<devspan::narrow<unsigned>((z.size() + 255) / 256), 256, 0, scope.stream()>>>(z);
-  scope.finish();
-}
+void apply_ramp(samples z) { devspan::launch(ramp, {(z.size() + 255) / 256, 256}, z); }
 
 /// A real program would keep its plans: making and destroying one waits for the GPU.
 struct plan {

@@ -2,8 +2,11 @@
 
 import add_kernel
 import addresses
+import cub_sort
+import gated_activation
 import numpy as np
 import numpy_scale
+import paged_cache
 import pytest
 
 from support import require, run_python
@@ -81,6 +84,56 @@ def test_a_wrong_length_is_an_error_and_nothing_leaks():
     runtime.deviceSynchronize()
     pool = runtime.deviceGetDefaultMemPool(0)
     assert runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent) == 0
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("shape", [(6,), (0, 4), (300, 514), (2, 3, 1, 5, 7, 16)])
+def test_a_gated_activation_on_any_leading_axes(name, shape):
+    x = torch.randn(shape[::-1], dtype=getattr(torch, name), device="cuda")
+    x = x.permute(tuple(reversed(range(len(shape)))))
+    gate, value = x.float().chunk(2, -1)
+    expected = (torch.nn.functional.silu(gate) * value).to(x.dtype)
+    torch.testing.assert_close(gated_activation.silu_and_mul(x), expected)
+
+
+def test_a_gated_activation_names_what_it_refuses():
+    with pytest.raises(ValueError, match="even"):
+        gated_activation.silu_and_mul(torch.ones(3, 5, device="cuda"))
+    with pytest.raises(TypeError, match=r"silu_and_mul.*'x'.*got float64"):
+        gated_activation.silu_and_mul(torch.ones(4, dtype=torch.float64, device="cuda"))
+
+
+@pytest.mark.parametrize("slot_type", [torch.int32, torch.int64])
+def test_a_paged_cache_write(slot_type):
+    fused = torch.randn(50, 3, 8, 64, dtype=torch.float16, device="cuda")
+    key, value = fused[:, 1], fused[:, 2]
+    caches = torch.zeros(2, 20, 16, 8, 64, dtype=torch.float16, device="cuda")
+    slots = torch.randperm(320, device="cuda")[:50].to(slot_type)
+    slots[7], slots[8] = -1, 320
+    expected, kept = caches.clone(), (slots >= 0) & (slots < 320)
+    for cache, tokens in zip(expected, (key, value)):
+        cache.view(320, 8, 64)[slots[kept].long()] = tokens[kept]
+    paged_cache.write(key, value, slots, caches[0], caches[1])
+    assert torch.equal(caches, expected)
+    paged_cache.write(key[:0], value[:0], slots[:0], caches[0], caches[1])
+    with pytest.raises(TypeError, match=r"'value_cache'.*got float32"):
+        paged_cache.write(key + 1, value, slots, caches[0], caches[1].float())
+    with pytest.raises(ValueError, match="slots: expected shape"):
+        paged_cache.write(key + 1, value, slots[1:], caches[0], caches[1])
+    assert torch.equal(caches, expected)
+
+
+def test_a_cub_call_with_scratch_is_replayed_in_a_graph():
+    x = torch.randn(1_000_003, device="cuda")
+    assert torch.equal(cub_sort.sorted(x), x.sort().values)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        y = cub_sort.sorted(x)
+    for _ in range(3):
+        x.normal_()
+        graph.replay()
+        cub_sort.sorted(-x)  # must not take the graph's scratch
+        assert torch.equal(y, x.sort().values)
 
 
 def test_pycuda_in_its_own_context():
