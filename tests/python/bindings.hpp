@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "devspan/algorithms.hpp"
+#include "devspan/reductions.hpp"
 #include "python/operations.hpp"
 #include "support/fake_cuda.hpp"
 
@@ -25,6 +26,17 @@ inline void bind_fake(binder::module_& m) {
         [](std::size_t bytes) { return device_address(fake->device_memory(bytes)); });
   m.def("fake_stream",
         [](const std::string& name) { return stream_ref(fake->create_stream(name)); });
+  m.def("fake_pinned",
+        [](std::size_t bytes) { return device_address(fake->pinned_memory(bytes)); });
+  m.def("fake_managed",
+        [](std::size_t bytes) { return device_address(fake->managed_memory(bytes)); });
+  m.def("fake_busy", [](stream_ref stream) { fake->make_busy(stream); });
+  m.def("fake_finish", [] { fake->finish_work(); });
+  m.def("fake_destroy", [](stream_ref stream) { fake->destroy_stream(stream); });
+  m.def("fake_reset", [] { fake->reset_device(); });
+  m.def("fake_capture", [](stream_ref stream) { fake->begin_capture(stream); });
+  m.def("fake_end_captures", [] { return fake->end_captures(); });
+  m.def("fake_calls", [] { return fake->call_count(); });
   m.def("fake_log", [] { return fake->take_log(); });
   m.def("fake_allocated", [] { return fake->allocated_bytes(); });
   m.def("fake_failure", [] { fake->fail_call(0); });
@@ -53,6 +65,15 @@ inline void bind_parameters(binder::module_& m) {
   m.def(
       "overloaded", [](device_span<float> /*x*/) { return "float"; }, binder::arg("x").noconvert());
   m.def("overloaded", [](device_span<double> /*x*/) { return "double"; }, binder::arg("x"));
+  m.def("host_sum", [](host_view<const float, any_rank> x) { return sum(x); });
+  m.def("detached_sum",
+        [](python::detached<host_view<const float, any_rank>> x) { return sum(x); });
+  m.def("detached_size", [](const python::detached<any_array>& x) { return x.size(); });
+  m.def("cast_and_sum", [](const binder::object& given, const binder::object& during) {
+    const auto x = binder::cast<host_view<const float, 1>>(given);
+    during();
+    return sum(x);
+  });
   m.def("take_stream", [](stream_ref stream) { return stream; }, binder::arg("stream").none());
   m.def("take_address", [](device_address address) { return address; });
   m.def("check_integer",
@@ -88,6 +109,19 @@ inline void bind_arrays(binder::module_& m) {
     test::axpy(2, x.view(), part.view());
     return part;
   });
+  m.def("allocate_beside", [](device_span<const float> x) {
+    return device_array<float>::allocate(x.shape(), x.stream());
+  });
+  m.def("empty_halves", [](const device_array<const float, any_rank>& x) {
+    any_dims shape = x.shape();
+    shape.back() /= 2;
+    return python::empty<std::int64_t>(x, shape);
+  });
+  m.def("empty_as",
+        [](const any_array& like, const any_array& typed, const std::vector<int>& shape) {
+          return python::empty(like, typed.dtype(), shape);
+        });
+  m.def("release_unused_memory", &release_unused_memory, without_gil);
   m.def("keep", [](const any_array& array) { kept = array; });
   m.def("kept", [] { return kept; });
   m.def("release_on_a_thread", [] { std::thread([] { kept = {}; }).join(); }, without_gil);

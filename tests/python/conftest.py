@@ -7,7 +7,7 @@ import pytest
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-@pytest.fixture(params=["pybind11", "nanobind"])
+@pytest.fixture(params=os.environ.get("DEVSPAN_TEST_BINDERS", "pybind11 nanobind").split())
 def m(request):
     """The test module, under each binder in turn."""
     return importlib.import_module(f"with_{request.param}")

@@ -51,6 +51,17 @@ class Interface:
         self.__cuda_array_interface__ = {k: v for k, v in merged.items() if v is not ...}
 
 
+class Stream:
+    """A stream of the fake GPU that goes with its last reference, as CuPy's and Numba's do."""
+
+    def __init__(self, m):
+        self.ptr = m.fake_stream("owned")
+        self.destroy = m.fake_destroy
+
+    def __del__(self):
+        self.destroy(self.ptr)
+
+
 class DLTensor(c.Structure):
     _fields_ = (
         ("data", c.c_void_p),

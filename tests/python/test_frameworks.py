@@ -263,6 +263,7 @@ def test_references_and_memory_stay_flat(m):
             torch.from_dlpack(m.allocate(256, 1))
             with contextlib.suppress(TypeError):
                 m.take_two(x, wide)
+        m.release_unused_memory()
         counts = [sys.getrefcount(each) for each in (x, u, wide, u.data, keeps_pool_mapped)]
         pool = cupy.cuda.runtime.deviceGetDefaultMemPool(0)
         in_pool = cupy.cuda.runtime.memPoolGetAttribute(
@@ -275,3 +276,58 @@ def test_references_and_memory_stay_flat(m):
     before = resident_bytes()
     assert churn(100_000) == state
     assert resident_bytes() - before < 2 << 20
+
+
+@pytest.mark.parametrize("name", MAKE)
+def test_a_result_has_a_shape_known_at_run_time(m, name):
+    x = MAKE[name](np.ones((2, 3, 4), "float32"))
+    y = m.empty_as(x, np.ones(1, "int32"), [5, 2])
+    assert (type(y), describe(m, y)[1:3]) == (type(x), ("int32", [5, 2]))
+
+
+def test_a_64_bit_result_is_refused_where_jax_would_cut_it(m):
+    x = jax.numpy.ones(4)
+    with pytest.raises(TypeError, match="jax_enable_x64"):
+        m.empty_halves(x)
+    with jax.enable_x64(True):
+        assert m.empty_halves(x).dtype == "int64"
+
+
+def test_a_jax_array_returned_unchanged_goes_back_to_jax(m):
+    assert (np.asarray(jax.dlpack.from_dlpack(m.echo(jax.numpy.asarray(VALUES)))) == VALUES).all()
+
+
+def test_a_pinned_tensor_is_a_device_view_in_the_current_streams_order(m):
+    x, y = torch.zeros(1000).pin_memory(), ones()
+    m.axpy(0, x, y)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        m.delay(stream)
+        x.copy_(y, non_blocking=True)
+        assert m.take_span(x) == x.data_ptr()
+        m.axpy(2, x, x)
+        assert m.empty_like(x).is_cuda
+    stream.synchronize()
+    assert (x == 3).all()
+    assert torch.from_dlpack(m.echo(x)).data_ptr() == x.data_ptr()
+
+
+def test_a_numpy_view_of_managed_memory_is_in_the_legacy_streams_order(m):
+    managed = cupy.ndarray(1000, "float32", cupy.cuda.malloc_managed(4000))
+    managed.fill(0)
+    x, y = np.from_dlpack(managed), cupy.ones(1000, "float32")
+    m.axpy(0, x, y)
+    cupy.cuda.Device().synchronize()
+    m.delay(1)
+    managed.fill(5)
+    with cupy.cuda.Stream(non_blocking=True):
+        m.axpy(1, x, y)
+        assert (y == 6).all()
+
+
+@pytest.mark.parametrize("layout", [lambda a: a, lambda a: a[:, 1:4], lambda a: a.T[::-1, ::2]])
+def test_consumers_may_ask_for_a_copy(m, layout):
+    x = layout(cupy.arange(30, dtype="float32").reshape(5, 6))
+    copy = torch.from_dlpack(m.echo(x), copy=True)
+    assert copy.data_ptr() != x.data.ptr
+    assert copy.tolist() == np.from_dlpack(m.echo(x), device="cpu").tolist() == x.tolist()

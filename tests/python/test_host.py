@@ -122,3 +122,9 @@ def test_no_framework_is_imported(m):
         m.describe(numpy.ones(3))
         print([name for name in ("torch", "cupy", "jax", "numba") if name in sys.modules])"""
     assert run_python(code).strip() == "[]"
+
+
+def test_masked_elements_are_refused(m):
+    with pytest.raises(ValueError, match=r"masked elements.*filled"):
+        m.host_sum(np.ma.array([1, 1000, 2], "float32", mask=[0, 1, 0]))
+    assert m.host_sum(np.ma.array([1, 2], "float32")) == 3

@@ -1,5 +1,7 @@
 """Returned arrays, on a fake GPU."""
 
+import ctypes
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,48 @@ def test_numpy_consumes_a_host_array(m):
     again = np.from_dlpack(m.echo(array))
     assert np.shares_memory(array, again)
     assert (array == again).all()
+
+
+def test_empty_takes_a_shape_and_a_type_known_at_run_time(m, memory):
+    like = Interface(memory, shape=(2, 1, 6))
+    assert describe(m, m.empty_halves(like))[1:4] == ("int64", [2, 1, 3], [3, 3, 1])
+    assert describe(m, m.empty_as(like, np.ones(1, "int8"), []))[1:3] == ("int8", [])
+    with pytest.raises(ValueError, match="negative extent"):
+        m.empty_as(like, like, [2, -1])
+    with pytest.raises(TypeError, match="on the host"):
+        m.empty_as(np.ones(1), like, [2])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda a: a,
+        lambda a: a.transpose(2, 0, 1),
+        lambda a: a[:, :, 1:4],
+        lambda a: a[1:, 1:, ::2],
+        lambda a: a[::-1, :, ::-1],
+        lambda a: np.broadcast_to(a[0, 0], (3, 5)),
+        lambda a: a[1, 2, 3, ...],
+        lambda a: a[:0],
+    ],
+)
+def test_dlpack_copies_any_layout_on_request(m, memory, layout):
+    whole = np.ctypeslib.as_array((ctypes.c_float * 60).from_address(memory))
+    whole[:] = range(60)
+    part = layout(whole.reshape(3, 4, 5))
+    array = m.echo(Interface(part.ctypes.data, shape=part.shape, strides=part.strides))
+    on_device = m.echo(array.__dlpack__(copy=True))
+    copies = [np.from_dlpack(each, device="cpu") for each in (array, on_device)]
+    copies.append(np.from_dlpack(m.echo(part), copy=True))
+    assert on_device.__dlpack_device__() == (2, 0)
+    assert describe(m, on_device).address != part.ctypes.data
+    for copy in copies:
+        assert np.array_equal(copy, part)
+        assert not np.shares_memory(copy, whole)
+
+
+def test_a_dense_or_pitched_copy_does_not_block(m, memory):
+    array = m.echo(Interface(memory, shape=(3, 4), strides=(64, 4)))
+    m.fake_log()
+    array.__dlpack__(copy=True)
+    assert m.fake_log() == ["allocate on legacy@0", "pitched copy on legacy@0"]
