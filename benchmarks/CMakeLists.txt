@@ -1,4 +1,4 @@
-# The peers need CUDA 12.8 or later (for cub::DeviceTransform), PyTorch and CuPy.
+# The peers need CUDA 12.8 or later (for cub::DeviceTransform), PyTorch, CuPy and tvm-ffi.
 add_executable(native_benchmarks main.cu dense.cu indexing.cu host_costs.cu heap_counter.cpp)
 target_link_libraries(native_benchmarks PRIVATE devspan_strict CUDA::cublas)
 set(commands COMMAND native_benchmarks)

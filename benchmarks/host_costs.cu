@@ -12,6 +12,12 @@ __global__ void bare_axpy(float alpha, const float* x, float* y, int size) {
   if (i < size) y[i] += alpha * x[i];
 }
 
+__global__ void span_axpy(float alpha, devspan::device_span<const float> x,
+                          devspan::device_span<float> y) {
+  const index_t i = index_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < y.size()) y[i] += alpha * x[i];
+}
+
 }  // namespace
 
 void transfers() {
@@ -62,7 +68,7 @@ void small_calls() {
   const auto transposed = x.reshape<2>({32, 32}).transpose();
   const auto pitched = xs.span().on(stream).reshape<2>({32, 64}).slice(1, 0, 32);
 
-  std::puts("\n| Call | microseconds | plain CUDA | ratio |\n|---|--:|--:|--:|");
+  std::puts("\n| Call | microseconds | peer | ratio |\n|---|--:|--:|--:|");
   const auto row = [&](const char* label, const calls& rivals) {
     const auto t = host_seconds(rivals, 500, 201);
     const long before = heap_allocations;
@@ -78,6 +84,21 @@ void small_calls() {
   row("dense `axpy`, beside a bare launch", {[&] { devspan::axpy(1.0F, x, y); }, bare});
   row("pitched `axpy`", {[&] { devspan::axpy(1.0F, pitched, square); }, bare});
   row("transposed `axpy`", {[&] { devspan::axpy(1.0F, transposed, square); }, bare});
+  row("`launch` of one's own kernel",
+      {[&] { devspan::launch(span_axpy, {4, 256}, 1.0F, x, y); }, bare});
+
+  const devspan::strided_view<float, devspan::any_rank> any_pitched = pitched;
+  const devspan::strided_view<float, devspan::any_rank> any_square = square;
+  row("pitched `axpy` at `any_rank`, beside rank 2",
+      {[&] { devspan::axpy(1.0F, any_pitched, any_square); },
+       [&] { devspan::axpy(1.0F, pitched, square); }});
+  const auto with_scratch = [&] {
+    devspan::launch_scope scope{y, x};
+    expect(!scope.scratch<char>(256 << 20).empty(), "there is scratch");
+    bare();
+    scope.finish();
+  };
+  row("a scope with 256 MiB of scratch, beside a bare launch", {with_scratch, bare});
   check(cudaStreamDestroy(stream));
 }
 

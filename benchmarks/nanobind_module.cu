@@ -15,8 +15,8 @@ using matrix = strided_view<const float, 2>;
 using scalar = strided_view<float, 0>;
 
 template <class T>
-strided_view<T, 6> typed(const any_view& view) {
-  return view.fold<6>().as<strided_view<T, 6>>();
+auto typed(const any_view& view) {
+  return view.as<strided_view<T, any_rank>>();
 }
 
 }  // namespace
@@ -38,5 +38,9 @@ NB_MODULE(bench_nanobind, m) {
   m.def("axpy",
         [](float alpha, device_span<const float> x, device_span<float> y) { axpy(alpha, x, y); });
   m.def("take", [](device_span<const float> /*x*/, device_span<float> /*y*/) {});
+  m.def("take_array", [](const device_array<const float>& /*x*/) {});
+  m.def("empty_like", [](const device_array<const float>& x) { return python::empty_like(x); });
+  m.def("take_any_rank", [](contiguous_view<const float, any_rank> /*x*/,
+                            contiguous_view<float, any_rank> /*y*/) {});
   m.def("take_ndarray", [](const their_array& /*x*/, const their_array& /*y*/) {});
 }

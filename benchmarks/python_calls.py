@@ -6,8 +6,22 @@ import bench_nanobind
 import bench_pybind11
 import cupy
 import torch
+import tvm_ffi.cpp
 
 from measure import Call, host_seconds, print_table
+
+TVM_FFI_SOURCE = """
+__global__ void kernel(float a, const float* x, float* y, long n) {
+  const long i = long{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (i < n) y[i] += a * x[i];
+}
+void take(tvm::ffi::TensorView x, tvm::ffi::TensorView y) {}
+void axpy(double a, tvm::ffi::TensorView x, tvm::ffi::TensorView y) {
+  auto stream = static_cast<cudaStream_t>(TVMFFIEnvGetStream(kDLCUDA, y.device().device_id));
+  kernel<<<(y.size(0) + 255) / 256, 256, 0, stream>>>(
+      a, static_cast<const float*>(x.data_ptr()), static_cast<float*>(y.data_ptr()), y.size(0));
+}
+"""
 
 
 def row(label: str, function: str, arguments: tuple[object, ...], peer: Call) -> list[str]:
@@ -16,16 +30,46 @@ def row(label: str, function: str, arguments: tuple[object, ...], peer: Call) ->
     return [label, *(f"{1e6 * seconds:.2f}" for seconds in times), f"{times[2] / times[0]:.2f}"]
 
 
+def print_result_costs(x: torch.Tensor, y: torch.Tensor) -> None:
+    m = bench_nanobind
+    made, taken, theirs, any_rank, fixed = host_seconds(
+        [
+            partial(m.empty_like, x),
+            partial(m.take_array, x),
+            partial(torch.empty_like, x),
+            partial(m.take_any_rank, x, y),
+            partial(m.take, x, y),
+        ]
+    )
+    pairs = {
+        "`python::empty_like` beyond taking the tensor, beside `torch.empty_like`": (
+            made - taken,
+            theirs,
+        ),
+        "two tensors at `any_rank`, beside spans": (any_rank, fixed),
+    }
+    print_table(
+        ["Microseconds, under nanobind", "devspan", "peer", "ratio"],
+        [
+            [label, f"{1e6 * a:.2f}", f"{1e6 * b:.2f}", f"{a / b:.2f}"]
+            for label, (a, b) in pairs.items()
+        ],
+    )
+
+
 def main() -> None:
     x, y = (torch.rand(1024, device="cuda") for _ in range(2))
     u, v = (cupy.random.rand(1024, dtype="float32") for _ in range(2))
     kernel = cupy.ElementwiseKernel("float32 a, float32 x", "float32 y", "y += a * x", "axpy")
     take = bench_nanobind.take_ndarray
+    tvm = tvm_ffi.cpp.load_inline("calls", cuda_sources=TVM_FFI_SOURCE, functions=["take", "axpy"])
     print_table(
         ["Microseconds", "nanobind", "pybind11", "peer", "peer to nanobind"],
         [
             row("two tensors, beside `nanobind::ndarray`", "take", (x, y), partial(take, x, y)),
             row("two CuPy arrays, likewise", "take", (u, v), partial(take, u, v)),
+            row("two tensors, beside tvm-ffi", "take", (x, y), partial(tvm.take, x, y)),
+            row("axpy, beside tvm-ffi", "axpy", (2.0, x, y), partial(tvm.axpy, 2.0, x, y)),
             row("axpy, beside `torch.add_`", "axpy", (2.0, x, y), partial(y.add_, x, alpha=2.0)),
             row(
                 "axpy, beside `ElementwiseKernel`",
@@ -35,6 +79,7 @@ def main() -> None:
             ),
         ],
     )
+    print_result_costs(x, y)
 
 
 if __name__ == "__main__":
