@@ -7,12 +7,13 @@ process, and the manifest is replaced last: so a killed build leaves nothing tha
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 # Takes a scratch folder. Returns the product, which it made there, and the files that it read.
@@ -51,6 +52,18 @@ def is_unchanged(path: str, old_stamp: list[int], old_digest: str) -> bool:
     return stamp(path) == old_stamp or digest(Path(path).read_bytes()) == old_digest
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    import fcntl  # not on Windows, where the rest of the package still works
+
+    with open(path, "wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # closing would not do, had another thread forked
+
+
 class Entry:
     """The cache's folder for one recipe, which is anything that JSON can hold."""
 
@@ -71,13 +84,10 @@ class Entry:
 
     def get(self, build: Builder) -> Path:
         """Return the product. Of the threads and processes that miss it at once, one builds it."""
-        import fcntl  # not on Windows, where the rest of the package still works
-
         if product := self.find():
             return product
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        with open(self.folder / "lock", "wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.folder / "lock"):
             if product := self.find():
                 return product
             for abandoned in self.folder.glob("scratch-*"):
