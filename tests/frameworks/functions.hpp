@@ -46,8 +46,14 @@ inline void add_all(const std::vector<host_view<const float, 1>>& terms,
   }
 }
 
+inline void negate(const std::vector<host_view<float, 0>>& many,
+                   std::optional<host_view<float, 0>> one) {
+  for (const auto& each : many) each() = -each();
+  if (one) (*one)() = -(*one)();
+}
+
 /// Adds the rank of a dense array to each of its elements.
-inline void add_rank(const host_view<float, devspan::any_rank>& y) {
+inline void add_rank(const devspan::python::detached<host_view<float, devspan::any_rank>>& y) {
   const auto flat = y.fold<1>();
   for (index_t i = 0; i < flat.size(); ++i) flat(i) += static_cast<float>(y.rank());
 }
@@ -77,6 +83,7 @@ void bind(Module& m) {
   def(m, "unnamed", saxpy<float>);
   def(m, "split", split, "low", "x", "high", "limit", "negate");
   def(m, "add_all", add_all, "terms", "bias", "scale", "total");
+  def(m, "negate", negate, "many", "one");
   def(m, "add_rank", add_rank, "y");
   def(m, "describe", describe, "x", "y");
 

@@ -79,6 +79,13 @@ def test_lists_optionals_and_a_traced_rank_0_view(m):
     assert_array_equal(jax.jit(lambda bias: f([X, X, X], bias, 2.0, LIKE_X))(1.0), 6 * X + 2)
 
 
+def test_a_mutable_list_or_optional_comes_back_as_one(m):
+    f = devspan.jax.op(m.negate)
+    assert f([X[1], X[2]], X[3]) == ([-1, -2], -3)
+    assert f([X[1]], None) == ([-1], None)
+    assert f([], None) == ([], None)
+
+
 def test_empty_arrays_pass(m):
     assert devspan.jax.op(m.saxpy)(2.0, X[:0], X[:0]).shape == (0,)
 

@@ -24,6 +24,8 @@ def test_each_kind_of_parameter_passes_opcheck(m):
     assert passes_opcheck(devspan.torch.op(m.split), x.clone(), x, x.clone(), 2, False)
     assert passes_opcheck(devspan.torch.op(m.add_all), [x, x], None, 2.0, x.clone())
     assert passes_opcheck(devspan.torch.op(m.add_rank), torch.ones(2, 3))
+    assert passes_opcheck(devspan.torch.op(m.negate), [x.sum(), x.max()], x.mean())
+    assert passes_opcheck(devspan.torch.op(m.negate), [x.sum()], None)
     describe = devspan.torch.op(m.describe, mutates=["y"])
     assert passes_opcheck(describe, x, torch.zeros(20, dtype=torch.uint8))
 
@@ -36,6 +38,14 @@ def test_autograd_is_told_of_the_write(m):
     assert y.tolist() == [3, 3, 3]
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.backward()
+
+
+def test_only_a_detached_parameter_takes_a_tensor_that_requires_grad(m):
+    y = torch.ones(3, requires_grad=True)
+    with pytest.raises(ValueError, match=r"argument 'y': .*requires grad"):
+        m.saxpy(2.0, torch.ones(3), y)
+    m.add_rank(y)
+    assert y.tolist() == [2, 2, 2]
 
 
 def test_it_compiles_with_dynamic_shapes_and_exports(m):
