@@ -20,7 +20,8 @@ endfunction()
 
 devspan_add_tests(border_tests
   core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
-devspan_add_tests(view_tests views/lookup.cpp)
+devspan_add_tests(view_tests core/any_dims.cpp core/number.cpp core/stream_wrappers.cpp
+  views/any_rank.cpp views/arrays.cpp views/lookup.cpp)
 devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
@@ -32,6 +33,8 @@ endif()
 devspan_add_tests(gpu_tests
   algorithms/device.cu algorithms/engine.cu algorithms/reductions.cu driver/ordering.cu
   memory/launch.cu memory/release.cu ecosystem.cu)
+
+devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)
 
 add_executable(with_gpu support/with_gpu.cpp)
 target_include_directories(with_gpu PRIVATE .)
