@@ -41,10 +41,22 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
 else()
   set(all_errors -fno-diagnostics-show-caret)
 endif()
-add_test(NAME "misuses do not compile"
-  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/misuses.cpp"
-          "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++17;-fsyntax-only;${all_errors};${includes}"
-          -P "${CMAKE_CURRENT_SOURCE_DIR}/expect_errors.cmake")
+
+# A test that each line of `source` marked "// error: words" is refused in those words. Further
+# arguments go to the compiler.
+function(devspan_expect_errors name source)
+  cmake_path(GET source STEM stem)
+  add_test(NAME "${name}"
+    COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+            "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${stem}"
+            "-DCOMPILE=${CMAKE_CXX_COMPILER};-std=c++17;${all_errors};${includes};${ARGN}"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/expect_errors.cmake")
+endfunction()
+
+devspan_expect_errors("misuses do not compile" misuses.cpp)
+devspan_expect_errors("swapped expectations of compile errors are caught" swapped_misuses.cpp)
+set_tests_properties("swapped expectations of compile errors are caught" PROPERTIES
+  PASS_REGULAR_EXPRESSION "not refused with \"the second\".*not refused with \"the first\"")
 
 add_library(host_functor OBJECT EXCLUDE_FROM_ALL host_functor.cu)
 target_link_libraries(host_functor PRIVATE devspan::devspan)

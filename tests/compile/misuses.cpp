@@ -1,5 +1,7 @@
 // Each marked line must fail to compile, with a message that holds the words after "error:".
 #include <complex>
+#include <functional>
+#include <vector>
 
 #include "devspan/algorithms.hpp"
 #include "devspan/dlpack.hpp"
@@ -25,7 +27,7 @@ void addresses(std::uintptr_t address, double* doubles, const float* constant) {
 void views(strided_view<const float, 2> matrix, host_view<float, 1> host, DLTensor* tensor) {
   matrix(0, 0) = 1;                                          // error: assign
   matrix(0);                                                 // error: one index for each axis
-  matrix.permute({0});                                       // error: dims<2>
+  matrix.permute({0});                                       // error: no matching
   matrix.reinterpret<int>();                                 // error: cannot remove const
   matrix.real();                                             // error: need complex elements
   host.span();                                               // error: never becomes a device view
@@ -51,4 +53,36 @@ void algorithms(host_view<float, 1> x, host_view<int, 1> integers, host_view<con
   sum(gpu);                                                  // error: compile this file with nvcc
   sum(x, x);                                                 // error: must have rank 0
   fill(any_view(x), 1.0F);                                   // error: use visit
+}
+
+void values(host_view<int, 1> integers, host_view<bool, 1> flags, const double& half) {
+  fill(integers, 2.7L);                                      // error: needs an integer value
+  fill(flags, 2.7L);                                         // error: needs an integer value
+  fill(integers, std::cref(half));                           // error: needs an integer value
+  scale(2.7L, integers);                                     // error: needs an integer scalar
+  round_to<float>(std::complex<float>());                    // error: do not convert to real
+  round_to<float>(&half);                                    // error: only numbers
+}
+
+void not_views(std::vector<float> vector, float* pointer, host_view<float, 1> x) {
+  fill(vector, 1.0F);                                        // error: make_host_view
+  axpy(1.0F, pointer, x);                                    // error: make_host_view
+  devspan::copy(x, vector);                                  // error: make_host_view
+  devspan::copy(vector, any_view(x));                        // error: make_host_view
+  contiguous_copy(vector);                                   // error: make_host_view
+  devspan::transform(vector, x, std::negate<>());            // error: make_host_view
+  devspan::transform(x, vector, std::negate<>());            // error: make_host_view
+  sum(vector);                                               // error: make_host_view
+  nrm2(pointer);                                             // error: make_host_view
+}
+
+void ranks(strided_view<float, any_rank> any, strided_view<float, 2> matrix, host_view<float, 2> host) {
+  matrix = any;                                              // error: (operator=|overloaded .=.)
+  matrix.broadcast_to({4});                                  // error: not remove them
+  matrix.reshape({2.5});                                     // error: no matching
+  any.fold<any_rank>();                                      // error: fold needs a rank
+  matrix = device_array<float, 2>();                         // error: deleted
+  make_local_view<float, any_rank>(nullptr, {1});            // error: needs a fixed rank
+  devspan::copy(matrix, host);                               // error: compile this file with nvcc
+  transform(std::tuple{any, matrix}, any.fold<1>(), 0);      // error: differ in rank
 }
