@@ -1,5 +1,6 @@
-// Feeds arbitrary DLPack descriptors and chains of view operations through the border, on the fake
-// driver. Each input must end in a devspan::error, or in a view that stays inside its allocation.
+// Feeds arbitrary DLPack descriptors, addresses and chains of view operations through the border,
+// on the fake driver. Each input must end in a devspan::error, or in a view that stays inside its
+// allocation.
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -22,7 +23,7 @@ class input {
 
   [[nodiscard]] bool is_spent() const { return next_ == end_; }
   std::uint8_t byte() { return is_spent() ? 0 : *next_++; }
-  int axis() { return byte() % 32 == 31 ? byte() - 128 : byte() % 3; }
+  int axis() { return byte() % 32 == 31 ? byte() - 128 : byte() % 6 - 3; }
 
   /// Mostly small, sometimes next to a power of two, and sometimes anything.
   index_t number() {
@@ -37,6 +38,13 @@ class input {
   template <int N>
   dims<N> numbers() {
     auto result = dims<N>::filled(0);
+    for (index_t& value : result) value = number();
+    return result;
+  }
+
+  /// Usually of `length`, and sometimes of any, even one that is too long.
+  std::vector<index_t> list(int length) {
+    std::vector<index_t> result(static_cast<std::size_t>(byte() % 8 == 7 ? byte() % 20 : length));
     for (index_t& value : result) value = number();
     return result;
   }
@@ -87,6 +95,48 @@ any_view operate(const strided_view<const T, 3>& view, input& in) {
   }
 }
 
+/// `View` has a run-time rank: an `any_view`, a typed view or an array.
+template <class View>
+any_view operate_on_any_rank(const View& view, input& in) {
+  const int axis = in.axis();
+  const auto three = in.numbers<3>();
+  const auto list = in.list(view.rank());
+  const auto seen = [](const auto& result) { return any_view(result); };
+  switch (in.byte() % 13) {
+    case 0: return seen(view.slice(axis, three[0], three[1], three[2]));
+    case 1: return seen(view.select(axis, three[0]));
+    case 2: return seen(view.flip(axis));
+    case 3: return seen(view.permute(list));
+    case 4: return seen(view.reshape(list));
+    case 5: return seen(view.reshape({three[0], -1}));
+    case 6: return seen(view.broadcast_to(list));
+    case 7: return seen(view.template reinterpret<const std::uint8_t>());
+    case 8: return seen(view.template reinterpret<const float2>().imag());
+    case 9: return seen(view.template fold<2>("x"));
+    case 10: return seen(view.require_shape(list).require_alignment(three[0]));
+    case 11: return seen(view.contiguous());
+    default: return seen(view.transpose());
+  }
+}
+
+dtype any_type(input& in) {
+  if (in.byte() % 4 != 3) return dtype_of<float>;
+  return {static_cast<dtype_kind>(in.byte()), in.byte(), static_cast<std::uint32_t>(in.number())};
+}
+
+any_view operate_somehow(const any_view& view, input& in) {
+  using floats = strided_view<const float, any_rank>;
+  switch (in.byte() % 7) {
+    case 0: return operate(view.fold<3>().as<strided_view<const float, 3>>(), in);
+    case 1: return operate(view.fold<3>().as<strided_view<const std::uint8_t, 3>>(), in);
+    case 2: return operate_on_any_rank(view, in);
+    case 3: return operate_on_any_rank(view.as<floats>("x"), in);
+    case 4: return operate_on_any_rank(any_array(view.on(stream_ref::unordered()), 0), in);
+    case 5: return view.reinterpret(any_type(in));
+    default: return view.real();
+  }
+}
+
 /// A mutable view must have as many distinct elements as it claims.
 void expect_distinct(const any_view& view) {
   if (view.empty()) return;
@@ -130,6 +180,19 @@ any_view cross_border(input& in, std::uintptr_t base) {
   return view;
 }
 
+any_view from_address(input& in, std::uintptr_t base) {
+  const std::uintptr_t skew = in.byte() % 8 == 7 ? static_cast<std::uintptr_t>(in.number()) : 0;
+  const std::uintptr_t address = base + std::uintptr_t{in.byte()} * 256 + skew;
+  const dtype type = any_type(in);
+  const any_dims shape = in.list(in.byte() % 4);
+  const auto strides = in.list(shape.size());
+  switch (in.byte() % 3) {
+    case 0: return make_any_view(address, type, shape);
+    case 1: return make_any_view(address, type, shape, element_strides{strides});
+    default: return make_any_view(address, type, shape, byte_strides{strides});
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -141,18 +204,16 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   do {
     try {
       if (!has_view) {
-        view = cross_border(in, base);
+        view = in.byte() % 2 == 0 ? cross_border(in, base) : from_address(in, base);
         has_view = true;
         expect_inside(view, base);
         expect_distinct(view);
-      } else if (const any_view before = view; in.byte() % 2 == 0) {
-        view = operate(view.fold<3>().as<strided_view<const float, 3>>(), in);
+      } else {
+        const any_view before = view;
+        view = operate_somehow(before, in);
         expect_inside(view, base);
         require_disjoint(view, before);
         expect(view.empty());  // any other came from `before`, so the two overlap
-      } else {
-        view = operate(view.fold<3>().as<strided_view<const std::uint8_t, 3>>(), in);
-        expect_inside(view, base);
       }
     } catch (const error& refusal) {
       expect(std::strncmp(refusal.what(), "devspan: ", 9) == 0);
