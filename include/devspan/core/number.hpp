@@ -21,11 +21,14 @@ inline constexpr bool is_narrow_float =
     is_one_of<T, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2>;
 template <class T>
 inline constexpr bool is_real_float = is_one_of<T, float, double> || is_narrow_float<T>;
+/// nvcc warns of the very words `long double` in a device function.
+template <class T>
+inline constexpr bool is_long_double = is_same<T, long double>;
 /// The element types that compute. A scalar may also be a `long double`.
 template <class T>
 inline constexpr bool is_number = is_integral<T> || is_real_float<T> || is_complex<T>;
 template <class T>
-inline constexpr bool is_scalar_number = is_number<T> || is_same<T, long double>;
+inline constexpr bool is_scalar_number = is_number<T> || is_long_double<T>;
 
 template <class Integer>
 inline constexpr bool is_signed = static_cast<Integer>(-1) < static_cast<Integer>(1);
@@ -75,7 +78,7 @@ DEVSPAN_DETAIL_INLINE To saturate(From value) noexcept {
 /// do not fit are folded into the lowest one that does.
 template <class T>
 DEVSPAN_DETAIL_INLINE auto for_rounding(T value) noexcept {
-  if constexpr (is_same<T, long double>) {
+  if constexpr (is_long_double<T>) {
     const auto nearest = static_cast<double>(value);
     auto bits = recast<uintptr>(nearest);
     const bool is_inexact = nearest < value || nearest > value;
@@ -107,7 +110,7 @@ struct bound_for {
 template <class To, class From>
 DEVSPAN_DETAIL_INLINE To to_narrow_float(From value) noexcept {
   using argument = bound_for<To, From>;
-  if constexpr (is_integral<From> || is_same<From, long double>) {
+  if constexpr (is_integral<From> || is_long_double<From>) {
     return to_narrow_float<To>(for_rounding(value));
   } else if constexpr (is_same<argument, bound_for<__half, float>>) {
     return __float2half_rn(argument{value});
