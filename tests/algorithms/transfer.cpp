@@ -42,6 +42,7 @@ struct transfers : test::fake_cuda {
       expected[static_cast<std::size_t>(at)] = static_cast<int>(values[i++]);
     send(place(x, source, from), place(y, target, to));
     REQUIRE((target == expected));
+    release_unused_memory();  // a free that failed is tried again later
     REQUIRE(allocated_bytes() == 0);
   }
 };

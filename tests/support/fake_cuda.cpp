@@ -254,6 +254,9 @@ CUresult record_context(CUcontext context, CUevent event) {
 }
 
 void add_stream_calls(devspan::detail::driver_table& table) {
+  table.stream_create = [](CUstream* stream, unsigned) {
+    return succeed([&] { *stream = &state->streams.emplace_back(CUstream_st{"own", current()}); });
+  };
   table.stream_context = [](CUstream stream, CUcontext* context) {
     if (!is_default(stream) && stream->is_green) return CUDA_ERROR_NOT_SUPPORTED;
     return succeed([&] { *context = context_of(stream); });
@@ -364,10 +367,8 @@ void add_memory_calls(devspan::detail::driver_table& table) {
   };
   table.free = [](CUdeviceptr address) {
     return queue([&] {
-      const bool waits = state->memory.at(address).context != nullptr;
-      if (waits) finish_all();
-      remove_block(address);
-      return waits ? "wait and free" : "free";
+      finish_all();
+      return remove_block(address), "wait and free";
     });
   };
   table.copy = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {

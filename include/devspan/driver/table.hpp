@@ -28,6 +28,7 @@
   X(context_push, "cuCtxPushCurrent", CUcontext)                                                  \
   X(context_pop, "cuCtxPopCurrent", CUcontext*)                                                   \
   X(context_synchronize, "cuCtxSynchronize", void)                                                \
+  X(stream_create, "cuStreamCreate", CUstream*, unsigned)                                         \
   X(stream_context, "cuStreamGetCtx", CUstream, CUcontext*)                                       \
   X(stream_capture, "cuStreamGetCaptureInfo", CUstream, CUstreamCaptureStatus*, cuuint64_t*,      \
     CUgraph*, const CUgraphNode**, std::size_t*)                                                  \

@@ -38,11 +38,10 @@ class allocation final : public gpu_resource {
     if (!block_.empty()) holdings::instance().blocks.give_back(block_);
     if (pooled_ == 0) return;
     try {
-      // A pool's memory outlives its context. Freeing it does not wait.
+      // A pool's memory outlives its context, and any other will do to free it.
       const bool is_stopped = context_life::is_stopped(where_.context);
       const context_guard guard(is_stopped ? nullptr : where_.context);
-      const relaxed_capture_mode relaxed;
-      driver().free(pooled_);
+      holdings::instance().pools.free(pooled_);
     } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is gone, and the memory with it
     }
   }

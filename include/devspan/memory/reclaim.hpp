@@ -9,12 +9,44 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// A stream for each context that does nothing but return memory to its pool. `cuMemFree` would
+/// need no stream, but the pool goes on counting what it frees as used.
+class freeing_streams {
+ public:
+  /// Frees a pool's memory, whose work is done, in the current context.
+  DEVSPAN_DETAIL_OUTLINED void free(CUdeviceptr address) {
+    const relaxed_capture_mode relaxed;
+    check(driver().free_async(address, stream_of(context_life(current_context()))));
+  }
+
+ private:
+  struct entry {
+    context_life context;
+    CUstream stream;
+  };
+
+  CUstream stream_of(const context_life& context) {
+    CUstream stream = nullptr;
+    streams_.locked([&](const std::list<entry>& all) {
+      for (const entry& each : all) stream = each.context == context ? each.stream : stream;
+    });
+    if (stream != nullptr) return stream;
+    check(driver().stream_create(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+    std::list<entry> fresh{{context, stream}};
+    streams_.put_last(fresh);
+    return stream;
+  }
+
+  guarded_list<entry> streams_;
+};
+
 /// Each shared library has its own.
 struct holdings {
   release_queue memory;     ///< from `allocate`
   release_queue owners;     ///< Python objects, apart since destroying them takes the GIL
   release_queue callbacks;  ///< users' owners that a graph held, which the next allocation awaits
   block_cache blocks;
+  freeing_streams pools;
 
   /// It is never destroyed, so that it also serves the destructors of static objects.
   DEVSPAN_DETAIL_OUTLINED static holdings& instance() {
