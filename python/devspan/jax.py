@@ -169,6 +169,8 @@ class _Frame:
 
     def call(self, target: str, vmap_method: str) -> Any:
         aliases = {len(self.inputs) + at: result for at, result in enumerate(self.old_values)}
+        for operand, result in aliases.items():  # for the handler, should XLA drop one
+            self.attributes[f"devspan.alias.{operand}"] = np.int64(result)
         results = jax.ffi.ffi_call(
             target, self.results, vmap_method=vmap_method, input_output_aliases=aliases
         )(*self.inputs, *self.old_values.values(), **self.attributes)

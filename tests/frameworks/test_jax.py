@@ -166,6 +166,8 @@ def test_a_handler_of_ones_own(tmp_path):
 
     call, unaliased = names["call"], jax.ffi.ffi_call("accumulate", LIKE_X)
     assert_array_equal(call(X, X, a=np.float32(0.5)), 1.5 * X)
+    dropped_alias = {"devspan.alias.1": np.int64(0)}
+    assert_array_equal(unaliased(X, 2 * X, a=0.5, **dropped_alias), 2.5 * X)
     for message, misuse in {
         "'a': expected a scalar attribute": lambda: call(X, X),
         "'a': expected a scalar that converts to float32": lambda: call(X, X, a=True),

@@ -90,14 +90,14 @@ class reader {
     return value;
   }
 
-  /// Checks that every result was taken, and that each operand left over is one of the results.
+  /// Checks that every result was taken, and that each operand left over is a result's old value.
   void finish() const {
     if (next_result_ != call_.results.size) {
       fail(errc::invalid_argument, "expected ", next_result_,
            " results, one for each mutable view, got ", call_.results.size);
     }
     for (std::int64_t at = next_operand_; at < call_.operands.size; ++at) {
-      if (is_a_result(*call_.operands.items[at])) continue;
+      if (is_a_result(*call_.operands.items[at]) || restore_old_value(at)) continue;
       fail(errc::invalid_argument, "expected ", next_operand_, " inputs, got operand ", at,
            " too; if it is a result's old value, name it in input_output_aliases");
     }
@@ -126,6 +126,27 @@ class reader {
     return false;
   }
 
+  /// On a GPU, XLA can drop an alias when it writes a result straight into a loop's stacked output.
+  /// So the attribute "devspan.alias.<operand>" repeats the alias, and the old value is copied.
+  DEVSPAN_DETAIL_COLD bool restore_old_value(std::int64_t operand) const {
+    const scalar* alias = find_scalar(concat("devspan.alias.", operand));
+    const std::int64_t result = alias != nullptr ? convert_scalar<std::int64_t>(*alias) : -1;
+    if (result < 0 || result >= call_.results.size) return false;
+    const any_view from = view_of_buffer(*call_.operands.items[operand], false);
+    const any_view to = view_of_buffer(*call_.results.items[result], true);
+    if (from.dtype() != to.dtype() || from.shape() != to.shape()) return false;
+    const uintptr bytes = magnitude(to.size_bytes());
+    if (bytes == 0) return true;
+    if (where_.for_device) {
+      const context_guard guard(resolve(where_.stream, where_).context);
+      check(driver().copy(to.address(), from.address(), bytes, where_.stream), "copying memory");
+    } else {
+      std::memcpy(reinterpret_cast<void*>(to.address()), reinterpret_cast<void*>(from.address()),
+                  bytes);
+    }
+    return true;
+  }
+
   DEVSPAN_DETAIL_OUTLINED any_view next_buffer(bool writes) {
     const buffer_list& list = writes ? call_.results : call_.operands;
     std::int64_t& at = writes ? next_result_ : next_operand_;
@@ -133,7 +154,10 @@ class reader {
       fail(errc::invalid_argument, "expected more than ", at, writes ? " results" : " operands",
            ", one for each ", writes ? "mutable" : "const", " view");
     }
-    const buffer& given = *list.items[at++];
+    return view_of_buffer(*list.items[at++], writes);
+  }
+
+  [[nodiscard]] any_view view_of_buffer(const buffer& given, bool writes) const {
     require_rank(given.rank);
     description source;
     source.address = reinterpret_cast<std::uintptr_t>(given.data);
