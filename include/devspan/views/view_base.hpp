@@ -102,10 +102,12 @@ class view_base : public view_elements<F, T, N> {
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto reshape(const list_entry (&new_shape)[Size]) const {
     return reshape(to_dims(new_shape));
   }
+#ifndef __CUDACC_RTC__
   template <class List, when<is_list<List>> = 0>
   [[nodiscard]] auto reshape(const List& new_shape) const {
     return reshape(any_dims(new_shape));
   }
+#endif
 
   /// Repeats axes of extent 1 and adds leading axes, as NumPy does. The result is const, and its
   /// rank follows from the list as in `reshape`.
@@ -117,10 +119,12 @@ class view_base : public view_elements<F, T, N> {
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto broadcast_to(const list_entry (&new_shape)[Size]) const {
     return broadcast_to(to_dims(new_shape));
   }
+#ifndef __CUDACC_RTC__
   template <class List, when<is_list<List>> = 0>
   [[nodiscard]] auto broadcast_to(const List& new_shape) const {
     return broadcast_to(any_dims(new_shape));
   }
+#endif
 
   /// The view with rank `M`: leading axes are merged into one, or axes of extent 1 are put in
   /// front. Throws `not_contiguous`, opening with `name`, where merging would take a copy.
