@@ -25,7 +25,7 @@ class launch_scope {
  public:
   /// The work goes on a view's stream that is being captured, else on the first view's.
   template <class First, class... Views,
-            detail::when<!std::is_convertible_v<const First&, stream_ref> &&
+            detail::when<!std::is_convertible_v<First&, stream_ref> &&
                          !std::is_same_v<First, launch_scope>> = 0>
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(const First& first, const Views&... views)
       : scope_(gather(first, views...), std::nullopt) {}
