@@ -44,7 +44,7 @@ void copy(const X& x, const Y& y, detail::optional_stream stream = {}) {
 template <class X>
 [[nodiscard]] auto contiguous_copy(const X& x, detail::optional_stream stream = {}) {
   detail::require_operand<X>();
-  const any_view source = detail::view_of(x);
+  const any_view& source = detail::view_of(x);
   auto made =
       detail::allocate(source.dtype(), source.shape(), detail::placement_of_copy(source, stream));
   devspan::copy(x, detail::dense_like<X>(made.view), stream);

@@ -119,8 +119,8 @@ void copy_untyped(const X& x, const Y& y, optional_stream stream) {
   require_operand<X>();
   require_operand<Y>();
   if constexpr (!is_untyped<Y>) require_writable<Y>();
-  const any_view source = view_of(x);
-  const any_view target = view_of(y);
+  const any_view& source = view_of(x);
+  const any_view& target = view_of(y);
   if (!check_untyped_copy(source, target)) return;
   const uintptr common =
       magnitude(source.dtype().size_bytes()) | source.address() | target.address();

@@ -195,6 +195,7 @@ DEVSPAN_DETAIL_COLD inline void append(std::string& text, tuple_of part) {
 DEVSPAN_DETAIL_END_SHARED
 
 #ifndef __CUDACC_RTC__
+// NOLINTBEGIN(*-std-namespace-modification, cert-dcl58-cpp): the standard asks for these
 template <int N>
 struct std::tuple_size<devspan::dims<N>>
     : std::integral_constant<std::size_t, static_cast<std::size_t>(N)> {};
@@ -205,4 +206,5 @@ template <std::size_t I, int N>
 struct std::tuple_element<I, devspan::dims<N>> {
   using type = devspan::index_t;
 };
+// NOLINTEND(*-std-namespace-modification, cert-dcl58-cpp)
 #endif

@@ -52,15 +52,15 @@ class array_base {
   using view_type = View;
 
   array_base() = default;
+  // NOLINTNEXTLINE(*-pass-by-value): moving a view copies it
   array_base(access /*unchecked*/, const View& view, shared_resource owner) noexcept
       : view_(view), owner_(std::move(owner)) {}
 
   array_base(const array_base&) = default;
   array_base& operator=(const array_base&) = default;
   /// Moving leaves an empty array behind, not a view of memory that it no longer owns.
-  array_base(array_base&& other) noexcept : view_(other.view_), owner_(std::move(other.owner_)) {
-    other.view_ = View();
-  }
+  array_base(array_base&& other) noexcept
+      : view_(std::exchange(other.view_, View())), owner_(std::move(other.owner_)) {}
   array_base& operator=(array_base&& other) noexcept {
     view_ = std::exchange(other.view_, View());
     owner_ = std::move(other.owner_);

@@ -11,7 +11,8 @@ namespace detail {
 enum class flavor : unsigned char { span, contiguous, strided, host };
 
 template <flavor F, int N>
-inline constexpr bool has_implied_strides = F <= flavor::contiguous && N != any_rank;
+inline constexpr bool has_implied_strides =
+    (F == flavor::span || F == flavor::contiguous) && N != any_rank;
 
 namespace bases {
 
