@@ -21,7 +21,7 @@ template <class Operation>
 std::string outcome(const Operation& operation) {
   try {
     const auto result = operation();
-    const any_view view = result;
+    const any_view& view = result;
     const test::layout layout{{view.shape().begin(), view.shape().end()},
                               {view.strides().begin(), view.strides().end()},
                               static_cast<index_t>(view.address() - somewhere)};

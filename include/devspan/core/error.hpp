@@ -123,8 +123,10 @@ template <class To, class From>
                 "devspan: narrow converts between integer types");
   const auto result = static_cast<To>(value);
   if (static_cast<From>(result) != value || (result > 0) != (value > 0)) {
+    // NOLINTBEGIN(*-redundant-parentheses): they keep the macros of windows.h away
     detail::fail(errc::overflow, "expected a value from ", (std::numeric_limits<To>::min)(), " to ",
                  (std::numeric_limits<To>::max)(), ", got ", value, "; use a wider type");
+    // NOLINTEND(*-redundant-parentheses)
   }
   return result;
 }

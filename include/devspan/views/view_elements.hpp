@@ -12,7 +12,7 @@ enum class flavor : unsigned char { span, contiguous, strided, host };
 
 template <flavor F, int N>
 inline constexpr bool has_implied_strides =
-    (F == flavor::span || F == flavor::contiguous) && N != any_rank;
+    F <= flavor::contiguous && N != any_rank;  // NOLINT(*-c-style-cast): it sees one in F
 
 namespace bases {
 
