@@ -16,6 +16,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
+/// The type of a caster's `cast_flags`.
+using nanobind_flags = conditional<(NB_VERSION_MAJOR >= 3), std::uint32_t, std::uint8_t>;
+
 inline void register_nanobind_errors() {
   static bool done = false;  // the GIL guards it
   if (std::exchange(done, true)) return;
@@ -65,7 +68,7 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
   static constexpr auto Name = nanobind::detail::const_name(signature_of<T>::text);
 
   /// Declines quietly in the no-convert pass, so that another overload may be tried.
-  bool from_python(nanobind::handle source, std::uint32_t flags,
+  bool from_python(nanobind::handle source, nanobind_flags flags,
                    nanobind::detail::cleanup_list* cleanup) noexcept {
     try {
       register_nanobind_errors();
@@ -91,8 +94,8 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
   T& take() { return argument_.take(); }
 
  private:
-  static bool has_flag(std::uint32_t flags, nanobind::detail::cast_flags flag) noexcept {
-    return (flags & static_cast<std::uint32_t>(flag)) != 0;
+  static bool has_flag(nanobind_flags flags, nanobind::detail::cast_flags flag) noexcept {
+    return (flags & static_cast<nanobind_flags>(flag)) != 0;
   }
 
   argument<T> argument_;
@@ -105,7 +108,7 @@ class container_caster : public deferring_caster<Container, container_caster<Con
  public:
   static constexpr auto Name = Inner::Name;
 
-  bool from_python(nanobind::handle source, std::uint32_t flags,
+  bool from_python(nanobind::handle source, nanobind_flags flags,
                    nanobind::detail::cleanup_list* cleanup) noexcept {
     last_refusal() = nullptr;
     const bool loaded = inner_.from_python(source, flags, cleanup);

@@ -8,8 +8,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-/// A caster's flags, which nanobind 3 widened.
-using nanobind_flags = std::conditional_t < NB_VERSION_MAJOR<3, std::uint8_t, std::uint32_t>;
 inline constexpr auto may_convert =
     static_cast<nanobind_flags>(nanobind::detail::cast_flags::convert);
 

@@ -68,6 +68,10 @@ inline object borrow(PyObject* value) noexcept {
   return object(value);
 }
 
+inline PyObject* type_of(PyObject* value) noexcept {
+  return reinterpret_cast<PyObject*>(Py_TYPE(value));
+}
+
 /// Deletes, from any thread, something that holds references. At shutdown it leaks instead.
 struct delete_with_gil {
   template <class T>
@@ -193,6 +197,45 @@ inline object call_method(PyObject* owner, name& key) {
   return own(PyObject_VectorcallMethod(key.get(), &owner, 1, nullptr));
 }
 
+/// A property or a method of no arguments, for calls that come at every array. Where the last type
+/// seen has it in C, it is reached without a look-up. Declared `static`, and guarded by the GIL.
+class quick_member {
+ public:
+  constexpr explicit quick_member(const char* text) noexcept : key_(text) {}
+
+  object get(PyObject* owner) {
+    if (!is_of_kind(owner, &PyGetSetDescr_Type)) return attribute(owner, key_);
+#ifdef Py_LIMITED_API
+    const auto read =
+        reinterpret_cast<descrgetfunc>(PyType_GetSlot(&PyGetSetDescr_Type, Py_tp_descr_get));
+#else
+    const descrgetfunc read = PyGetSetDescr_Type.tp_descr_get;
+#endif
+    return own(read(descriptor_, owner, type_));
+  }
+
+  object call(PyObject* owner) {
+    if (!is_of_kind(owner, &PyMethodDescr_Type)) return call_method(owner, key_);
+    return own(PyObject_Vectorcall(descriptor_, &owner, 1, nullptr));
+  }
+
+ private:
+  bool is_of_kind(PyObject* owner, PyTypeObject* kind) {
+    if (type_of(owner) != type_) remember(type_of(owner));
+    return descriptor_ != nullptr && Py_TYPE(descriptor_) == kind;
+  }
+
+  void remember(PyObject* type) {
+    object found = optional_attribute(type, key_.get());
+    const object old_descriptor(std::exchange(descriptor_, found.release()));
+    const object old_type(std::exchange(type_, borrow(type).release()));
+  }
+
+  name key_;
+  PyObject* type_ = nullptr;
+  PyObject* descriptor_ = nullptr;
+};
+
 /// `function(arguments...)`, or null with the exception pending.
 template <class... Arguments>
 PyObject* try_call(PyObject* function, Arguments*... arguments) noexcept {
@@ -242,10 +285,6 @@ inline bool raised::mentions(const char* words) const {
   const std::string type = text_of(parts_->type.get());
   const std::string message = parts_->value ? text_of(parts_->value.get()) : "";
   return (type + message).find(words) != std::string::npos;
-}
-
-inline PyObject* type_of(PyObject* value) noexcept {
-  return reinterpret_cast<PyObject*>(Py_TYPE(value));
 }
 
 /// An object's type, as part of a message.

@@ -1,6 +1,9 @@
 // Keeps Python's arrays alive for as long as C++ or the GPU needs them.
 #pragma once
 
+#include <optional>
+#include <typeinfo>
+
 #include "devspan/python/producer.hpp"
 #include "devspan/python/stream_loan.hpp"
 
@@ -22,8 +25,18 @@ class python_resource final : public gpu_resource {
                      whole.size_bytes()),
         view(whole),
         origin(from),
-        python(held.source || held.support || held.stream ? new references(std::move(held))
-                                                          : nullptr) {}
+        python(std::move(held)) {}
+
+  /// It may run on any thread. At shutdown the references are leaked instead.
+  ~python_resource() override {
+    if (!python.source && !python.support && !python.stream) return;
+    std::optional<gil> lock;
+    if (!is_shutting_down()) lock.emplace();
+    for (object* each : {&python.source, &python.support, &python.storage, &python.stream}) {
+      PyObject* const held = each->release();
+      if (lock) Py_XDECREF(held);
+    }
+  }
 
   /// Whether the framework might hand out the memory while work on the view's stream needs it.
   /// Pinned memory is reused in no stream's order.
@@ -33,12 +46,8 @@ class python_resource final : public gpu_resource {
     return is_unsafe && participant(view).has_memory && !view.stream().is_unordered();
   }
 
-  [[nodiscard]] PyObject* source() const noexcept {
-    return python ? python->source.get() : nullptr;
-  }
-  [[nodiscard]] PyObject* stream() const noexcept {
-    return python ? python->stream.get() : nullptr;
-  }
+  [[nodiscard]] PyObject* source() const noexcept { return python.source.get(); }
+  [[nodiscard]] PyObject* stream() const noexcept { return python.stream.get(); }
 
   [[nodiscard]] bool may_block() const noexcept override { return false; }
 
@@ -55,7 +64,7 @@ class python_resource final : public gpu_resource {
 
   any_view view;
   const producer& origin;
-  std::unique_ptr<references, delete_with_gil> python;
+  references python;
   shared_resource memory;  ///< if devspan made it
   bool is_result = false;  ///< made by `python::empty`, and so on the stream that allocated it
   bool is_kept =
@@ -87,8 +96,14 @@ class python_resource final : public gpu_resource {
   }
 };
 
+/// Null for any other kind of resource. The class is final, and this is quicker than a cast.
+inline python_resource* as_python(resource* owner) noexcept {
+  const bool is_one = owner != nullptr && typeid(*owner) == typeid(python_resource);
+  return is_one ? static_cast<python_resource*>(owner) : nullptr;
+}
+
 inline python_resource* python_owner_of(const any_array& array) noexcept {
-  return dynamic_cast<python_resource*>(owner_of(array).get());
+  return as_python(owner_of(array).get());
 }
 
 /// An array from `allocate` that also holds the Python object of its stream, if an argument of the

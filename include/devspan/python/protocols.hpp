@@ -14,11 +14,16 @@ enum class side : std::uint8_t { device, host, either };
 struct request {
   side memory = side::either;
   bool takes_tracked = false;  ///< it takes an array that autograd is tracking
+  bool is_fresh = false;       ///< the framework has just allocated it for us, so it hides nothing
   const DLPackExchangeAPI* exchange = nullptr;
 };
 
 /// An array as its producer describes it, before any check against the driver.
 struct offer {
+  // As an aggregate it would be cleared first, all 16 axes of it.
+  offer(const any_view& described, object memory_owner = {}, object stream_owner = {}) noexcept
+      : view(described), support(std::move(memory_owner)), stream(std::move(stream_owner)) {}
+
   any_view view;
   object support;  ///< what keeps the memory alive besides the array, such as a capsule
   object stream;   ///< what keeps the view's stream alive, if anything needs to

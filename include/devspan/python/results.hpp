@@ -9,7 +9,7 @@ namespace detail::py {
 /// A new array from the allocator of the framework that made `like`, or null if it has none. If
 /// that is out of memory, whatever devspan holds for nobody is freed, and it is asked again.
 inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref shape) {
-  const model source{like.source(), like.view};
+  const model source{like.source(), like.view, !like.is_kept && !like.is_result};
   try {
     return like.origin.allocate(source, type, shape);
   } catch (const raised& failure) {
@@ -22,9 +22,14 @@ inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref 
 }
 
 /// A result that a framework allocated.
-inline owned_view adopt_result(object made) {
-  arrival array(made.get(), {side::device, true});
+inline owned_view adopt_result(object made, dtype type, dims_ref shape) {
+  arrival array(made.get(), {side::device, false, true});
   offer& offered = array.offered;
+  if (offered.view.dtype() != type || offered.view.shape() != shape) {
+    fail(errc::unsupported, "expected the framework to allocate ", type_name{type}, " of shape ",
+         tuple_of{shape}, ", got ", type_name{offered.view.dtype()}, " ", summary{offered.view});
+  }
+  require_device_access(offered.view);
   locate(offered.view);
   auto* owner = new python_resource(
       offered.view, *array.origin,
@@ -33,16 +38,16 @@ inline owned_view adopt_result(object made) {
   return {offered.view, shared_resource(owner)};
 }
 
-DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const any_view& like, const resource* owner,
+DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const any_view& like, resource* owner,
                                                       dtype type, dims_ref shape) {
   require_device_access(like);
   require_whole_bytes(type);
   require_count(shape, type.size_bytes());
-  const auto* from_python = dynamic_cast<const python_resource*>(owner);
+  const auto* from_python = as_python(owner);
   if (from_python != nullptr) {
     const gil lock;
     if (object made = ask_to_allocate(*from_python, type, shape)) {
-      return adopt_result(std::move(made));
+      return adopt_result(std::move(made), type, shape);
     }
   }
   const placement& where = access::where(like);
@@ -67,12 +72,11 @@ inline void advance_releases(const any_view& returned) {
 DEVSPAN_DETAIL_OUTLINED inline object array_to_python(const any_view& view,
                                                       const shared_resource& shared_owner) {
   advance_releases(view);
-  auto* owner = dynamic_cast<python_resource*>(shared_owner.get());
+  auto* owner = as_python(shared_owner.get());
   const bool is_result = owner != nullptr && owner->is_result;
   if (is_result && owner->source() != nullptr) {
     // Python is about to be able to give the array other memory.
-    if (shared_owner.is_shared())
-      owner->python->storage = owner->origin.storage_of(owner->source());
+    if (shared_owner.is_shared()) owner->python.storage = owner->origin.storage_of(owner->source());
     const any_view& made = owner->view;
     const bool is_unchanged = made.address() == view.address() && made.dtype() == view.dtype() &&
                               made.shape() == view.shape() && made.strides() == view.strides();

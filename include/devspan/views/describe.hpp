@@ -58,19 +58,20 @@ inline any_view describe(const description& source) {
 
   index_t strides[max_rank];
   if (source.strides == nullptr) row_major_strides(shape, strides);
-  for (int axis = 0; source.strides != nullptr && axis < source.rank; ++axis) {
-    strides[axis] = source.strides[axis];
-    if (!source.strides_in_bytes) continue;
-    if (strides[axis] % element_size != 0 && shape[axis] > 1 && !is_empty) {
+  const bool counts_bytes = source.strides != nullptr && source.strides_in_bytes;
+  for (int axis = 0; counts_bytes && axis < source.rank; ++axis) {
+    if (source.strides[axis] % element_size != 0 && shape[axis] > 1 && !is_empty) {
       fail(errc::misaligned, "expected byte strides that are multiples of the element's ",
            element_size, " bytes, got ", tuple_of{{source.strides, source.rank}},
            "; check the element type, or make a contiguous copy");
     }
-    strides[axis] /= element_size;
+    strides[axis] = source.strides[axis] / element_size;
   }
+  const bool is_as_given = source.strides != nullptr && !counts_bytes;
 
-  any_view view(access{}, source.address, source.type, shape, {strides, source.rank},
-                source.read_only, source.where);
+  any_view view(access{}, source.address, source.type, shape,
+                {is_as_given ? source.strides : strides, source.rank}, source.read_only,
+                source.where);
   if (is_empty) return view;
   if (source.address == 0) {
     fail(errc::invalid_argument, "expected the address of shape ", tuple_of{shape},

@@ -13,8 +13,9 @@ class torch_producer final : public producer {
   }
 
   [[nodiscard]] offer read(PyObject* tensor, const request& wanted) const override {
-    if (!wanted.takes_tracked) require_untracked(tensor);
+    if (!wanted.takes_tracked && !wanted.is_fresh) require_untracked(tensor);
     offer found = describe_or_explain(tensor, wanted.exchange);
+    if (wanted.is_fresh) return found;
     require_resolved(tensor, found.view.dtype().kind == dtype_kind::complex);
     require_storage(tensor, found.view);
     if (wanted.memory != side::host && !access::where(found.view).for_device) {
@@ -32,11 +33,19 @@ class torch_producer final : public producer {
 
   [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
 
-  /// `like.new_empty(*shape, dtype=type)`. Loose extents are quicker than a tuple of them.
+  /// By the quickest call that serves: each argument costs PyTorch a fifth of a microsecond.
   [[nodiscard]] object allocate(const model& like, dtype type, dims_ref shape) const override {
     static name new_empty{"new_empty"};
     static PyObject* const dtype_keyword =
         build("(N)", PyUnicode_InternFromString("dtype")).release();
+    static PyObject* empty_like = nullptr;
+    if (empty_like == nullptr)
+      empty_like = attribute(module_named("torch").get(), "empty_like").release();
+    const bool has_type = like.is_current && like.view.dtype() == type;
+    const bool has_layout = like.view.shape() == shape && like.view.is_contiguous();
+    if (has_type && has_layout && like.view.kind() != memory_kind::pinned) {
+      return own(try_call(empty_like, like.array));
+    }
     const object extents = from_dims(shape);
     if (like.view.kind() == memory_kind::pinned) {
       return call(attribute(like.array, new_empty), build("(O)", extents.get()),
@@ -45,9 +54,9 @@ class torch_producer final : public producer {
     PyObject* arguments[max_rank + 2] = {like.array, extents.get()};
     for (int axis = 0; axis < shape.size(); ++axis) arguments[1 + axis] = item(extents, axis);
     const int count = 1 + larger(shape.size(), 1);
-    arguments[count] = torch_dtype(type);
-    return own(
-        PyObject_VectorcallMethod(new_empty.get(), arguments, magnitude(count), dtype_keyword));
+    if (!has_type) arguments[count] = torch_dtype(type);
+    return own(PyObject_VectorcallMethod(new_empty.get(), arguments, magnitude(count),
+                                         has_type ? nullptr : dtype_keyword));
   }
 
   [[nodiscard]] object adopt(object ours, const any_array& /*array*/) const override {
@@ -70,8 +79,8 @@ class torch_producer final : public producer {
   static constexpr uintptr lowest_trusted_address = uintptr{1} << 44;
 
   static void require_untracked(PyObject* tensor) {
-    static name requires_grad{"requires_grad"};
-    if (is_true(attribute(tensor, requires_grad)) &&
+    static quick_member requires_grad{"requires_grad"};
+    if (is_true(requires_grad.get(tensor)) &&
         is_true(call_method(module_named("torch").get(), "is_grad_enabled"))) {
       fail(errc::unsupported,
            "expected a tensor that autograd is not tracking, got one that requires grad; call ",
@@ -88,21 +97,22 @@ class torch_producer final : public producer {
   static bool has_tangent(PyObject* tensor) {
     static name current_level{"_current_level"};
     static PyObject* module = nullptr;
+    static PyObject* const no_level = PyLong_FromLong(-1);  // small integers are singletons
     if (module == nullptr) module = loaded_module("torch.autograd.forward_ad").release();
     if (module == nullptr) return false;
-    PyObject* const level = PyDict_GetItem(PyModule_GetDict(module), current_level.get());
-    if (level != nullptr && to_integer(level, "the dual level") < 0) return false;
+    if (PyDict_GetItemWithError(PyModule_GetDict(module), current_level.get()) == no_level)
+      return false;
     return attribute(call_method(module, "unpack_dual", tensor).get(), "tangent").get() != Py_None;
   }
 
   static void require_resolved(PyObject* tensor, bool may_be_complex) {
     static name is_conj{"is_conj"};
-    static name is_neg{"is_neg"};
+    static quick_member is_neg{"is_neg"};
     if (may_be_complex && is_true(call_method(tensor, is_conj))) {
       fail(errc::unsupported,
            "expected stored values, got a lazily conjugated tensor; call resolve_conj()");
     }
-    if (is_true(call_method(tensor, is_neg))) {
+    if (is_true(is_neg.call(tensor))) {
       fail(errc::unsupported,
            "expected stored values, got a lazily negated tensor; call resolve_neg()");
     }
