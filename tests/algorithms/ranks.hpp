@@ -98,7 +98,7 @@ void check_rank_refusals(Side& side) {
   CHECK_REFUSED(axpy(1, row.slice(0, 0, 0), y.slice(0, 0, 0)), rank_mismatch);
   CHECK_REFUSED(axpy(1, row, y.reshape(any_dims{2, 2})), shape_mismatch);
   CHECK_REFUSED(scale(one, x), rank_mismatch, {"scalar: ", "rank 0"});
-  const view_like<std::decay_t<decltype(x)>, any_rank> unset;
+  const view_like<std::decay_t<decltype(x)>, any_rank> unset{};
   CHECK_REFUSED(scale(unset, x), rank_mismatch, {"scalar: "});
   CHECK_REFUSED(sum(x, one), rank_mismatch, {"result: ", "rank 0"});
   CHECK(side.read(x) == floats{1, 2, 3, 4});
