@@ -8,7 +8,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 
 #include "devspan/driver/queue.hpp"
 
@@ -52,42 +51,71 @@ struct launch_shape {
   int shared_bytes;
 };
 
-/// One for each kernel. It remembers on which devices that kernel may start early.
+/// Whether the process has begun to exit, since this was first asked. The runtime, which was there
+/// earlier, unloads its kernels only after that.
+inline bool is_exiting() noexcept {
+  static std::atomic<bool> has_begun{false};
+  static const struct watch {
+    ~watch() { has_begun = true; }
+  } until_exit;
+  return has_begun.load(std::memory_order_relaxed);
+}
+
+/// One for each kernel. It remembers how that kernel was loaded into each context, and launches it
+/// through the driver, which spares the runtime's look-up.
 class kernel_launcher {
  public:
   /// The queue's context is current. Another caller's pending error is not taken for ours.
   DEVSPAN_DETAIL_OUTLINED void launch(const void* kernel, const launch_shape& shape,
                                       const queue& work, void** arguments) {
-    cudaLaunchAttribute early{};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
+    const loaded_kernel& loaded = find(kernel, shape.threads, context_life(work.context));
+    CUlaunchAttribute early{};
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
     // Graphs keep plain edges, which every driver and every consumer of a graph understands.
-    const bool starts_early = waits_by_itself(kernel, shape.threads) && !capture_of(work).active;
-    const cudaLaunchConfig_t config{{shape.blocks, 1, 1},
-                                    {static_cast<unsigned>(shape.threads), 1, 1},
-                                    static_cast<std::size_t>(shape.shared_bytes),
-                                    work.stream,
-                                    &early,
-                                    starts_early ? 1U : 0U};
-    check_launch(cudaLaunchKernelExC(&config, kernel, arguments));
+    const bool starts_early = loaded.waits_by_itself && !capture_of(work).active;
+
+    CUlaunchConfig config{};
+    config.gridDimX = shape.blocks;
+    config.blockDimX = static_cast<unsigned>(shape.threads);
+    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
+    config.hStream = work.stream;
+    config.attrs = &early;
+    config.numAttrs = starts_early ? 1 : 0;
+    check(driver().launch(&config, loaded.function, arguments, nullptr), "launching a kernel");
   }
 
  private:
-  bool waits_by_itself(const void* kernel, int threads) {
-    const int device = device_of(nullptr);
-    if (device >= 32) return false;
-    const std::uint64_t asked = std::uint64_t{1} << 2 * device;
-    const std::uint64_t waits = 2 * asked;
-    if ((answers_.load(std::memory_order_relaxed) & asked) == 0) {
-      cudaFuncAttributes loaded{};
-      check_launch(cudaFuncGetAttributes(&loaded, kernel));
-      answers_.fetch_or(asked | (proves_waiting(loaded, threads) ? waits : 0),
-                        std::memory_order_relaxed);
-    }
-    return (answers_.load(std::memory_order_relaxed) & waits) != 0;
+  /// Never freed, since other threads may be reading it.
+  struct loaded_kernel {
+    context_life context;
+    CUfunction function;
+    bool waits_by_itself;
+    const loaded_kernel* older;
+  };
+
+  const loaded_kernel& find(const void* kernel, int threads, const context_life& context) {
+    const loaded_kernel* found = newest_.load(std::memory_order_acquire);
+    while (found != nullptr && !(found->context == context)) found = found->older;
+    return found != nullptr && !is_exiting() ? *found : load(kernel, threads, context);
   }
 
-  std::atomic<std::uint64_t> answers_{0};  // two bits for each device
+  DEVSPAN_DETAIL_COLD const loaded_kernel& load(const void* kernel, int threads,
+                                                const context_life& context) {
+    cudaFuncAttributes attributes{};
+    cudaFunction_t function = nullptr;
+    check_launch(cudaFuncGetAttributes(&attributes, kernel));
+    check_launch(cudaGetFuncBySymbol(&function, kernel));
+    static_cast<void>(is_exiting());
+    auto* const fresh =
+        new loaded_kernel{context, function, proves_waiting(attributes, threads), newest_.load()};
+    while (!newest_.compare_exchange_weak(fresh->older, fresh)) {
+    }
+    return *fresh;
+  }
+
+  std::atomic<const loaded_kernel*> newest_{nullptr};
 };
 
 }  // namespace detail

@@ -34,6 +34,7 @@
     CUgraph*, const CUgraphNode**, std::size_t*)                                                  \
   X(stream_wait, "cuStreamWaitEvent", CUstream, CUevent, unsigned)                                \
   X(stream_synchronize, "cuStreamSynchronize", CUstream)                                          \
+  X(launch, "cuLaunchKernelEx", const CUlaunchConfig*, CUfunction, void**, void**)                \
   X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)             \
   X(event_create, "cuEventCreate", CUevent*, unsigned)                                            \
   X(event_record, "cuEventRecord", CUevent, CUstream)                                             \
