@@ -19,6 +19,20 @@ auto typed(const any_view& view) {
   return view.as<strided_view<T, any_rank>>();
 }
 
+/// What the checks ask of PyTorch and of the driver, with nothing done about the answers.
+void ask_only(nanobind::handle tensor) {
+  namespace py = detail::py;
+  static const DLPackExchangeAPI* const table = py::find_exchange(py::type_of(tensor.ptr()));
+  static py::quick_member requires_grad{"requires_grad"};
+  static py::quick_member is_neg{"is_neg"};
+  DLTensor bare;
+  py::check_exchange(table->dltensor_from_py_object_no_sync(tensor.ptr(), &bare));
+  py::current_stream(*table, bare.device);
+  requires_grad.get(tensor.ptr());
+  is_neg.call(tensor.ptr());
+  static_cast<void>(query_pointer(bare.data));
+}
+
 }  // namespace
 
 NB_MODULE(bench_nanobind, m) {
@@ -38,9 +52,11 @@ NB_MODULE(bench_nanobind, m) {
   m.def("axpy",
         [](float alpha, device_span<const float> x, device_span<float> y) { axpy(alpha, x, y); });
   m.def("take", [](device_span<const float> /*x*/, device_span<float> /*y*/) {});
+  m.def("ask_only", [](nanobind::handle x, nanobind::handle y) { ask_only(x), ask_only(y); });
   m.def("take_array", [](const device_array<const float>& /*x*/) {});
   m.def("empty_like", [](const device_array<const float>& x) { return python::empty_like(x); });
-  m.def("take_any_rank", [](contiguous_view<const float, any_rank> /*x*/,
-                            contiguous_view<float, any_rank> /*y*/) {});
+  m.def("take_rank_1", [](strided_view<const float, 1> /*x*/, strided_view<float, 1> /*y*/) {});
+  m.def("take_any_rank",
+        [](strided_view<const float, any_rank> /*x*/, strided_view<float, any_rank> /*y*/) {});
   m.def("take_ndarray", [](const their_array& /*x*/, const their_array& /*y*/) {});
 }

@@ -30,23 +30,22 @@ def row(label: str, function: str, arguments: tuple[object, ...], peer: Call) ->
     return [label, *(f"{1e6 * seconds:.2f}" for seconds in times), f"{times[2] / times[0]:.2f}"]
 
 
-def print_result_costs(x: torch.Tensor, y: torch.Tensor) -> None:
+def print_parts(x: torch.Tensor, y: torch.Tensor, tvm_take: Call) -> None:
     m = bench_nanobind
-    made, taken, theirs, any_rank, fixed = host_seconds(
-        [
-            partial(m.empty_like, x),
-            partial(m.take_array, x),
-            partial(torch.empty_like, x),
-            partial(m.take_any_rank, x, y),
-            partial(m.take, x, y),
-        ]
+    made, taken, theirs = host_seconds(
+        [partial(m.empty_like, x), partial(m.take_array, x), partial(torch.empty_like, x)]
     )
     pairs = {
-        "`python::empty_like` beyond taking the tensor, beside `torch.empty_like`": (
+        "`python::empty_like` beyond taking the tensor, beside `torch.empty_like`": [
             made - taken,
             theirs,
+        ],
+        "two tensors at `any_rank`, beside rank 1": host_seconds(
+            [partial(m.take_any_rank, x, y), partial(m.take_rank_1, x, y)]
         ),
-        "two tensors at `any_rank`, beside spans": (any_rank, fixed),
+        "only the questions that the checks ask, beside tvm-ffi's no-op": host_seconds(
+            [partial(m.ask_only, x, y), tvm_take]
+        ),
     }
     print_table(
         ["Microseconds, under nanobind", "devspan", "peer", "ratio"],
@@ -79,7 +78,7 @@ def main() -> None:
             ),
         ],
     )
-    print_result_costs(x, y)
+    print_parts(x, y, partial(tvm.take, x, y))
 
 
 if __name__ == "__main__":
