@@ -9,7 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MUST_NOT_COMPILE = {"tests/compile/misuses.cpp", "tests/compile/host_functor.cu"}
+MUST_NOT_COMPILE = {
+    f"tests/compile/{name}"
+    for name in ("misuses.cpp", "python_misuses.cpp", "swapped_misuses.cpp", "host_functor.cu")
+}
 
 
 def flags_of(entry: dict[str, str]) -> list[str]:

@@ -54,9 +54,20 @@ function(devspan_expect_errors name source)
 endfunction()
 
 devspan_expect_errors("misuses do not compile" misuses.cpp)
+if(DEVSPAN_BUILD_PYTHON)
+  devspan_expect_errors("misuses of results do not compile" python_misuses.cpp)
+endif()
 devspan_expect_errors("swapped expectations of compile errors are caught" swapped_misuses.cpp)
 set_tests_properties("swapped expectations of compile errors are caught" PROPERTIES
   PASS_REGULAR_EXPRESSION "not refused with \"the second\".*not refused with \"the first\"")
+
+add_library(windows_macros OBJECT windows_macros.cpp)
+target_link_libraries(windows_macros PRIVATE devspan_strict)
+if(DEVSPAN_BUILD_PYTHON)
+  target_link_libraries(windows_macros PRIVATE pybind11::headers Python::Module)
+  target_compile_definitions(windows_macros PRIVATE WITH_PYTHON)
+  set_target_properties(windows_macros PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endif()
 
 add_library(host_functor OBJECT EXCLUDE_FROM_ALL host_functor.cu)
 target_link_libraries(host_functor PRIVATE devspan::devspan)

@@ -86,3 +86,17 @@ void ranks(strided_view<float, any_rank> any, strided_view<float, 2> matrix, hos
   devspan::copy(matrix, host);                               // error: compile this file with nvcc
   transform(std::tuple{any, matrix}, any.fold<1>(), 0);      // error: differ in rank
 }
+
+void kernel(device_span<float>);
+void loose_kernel(strided_view<float, any_rank>);
+
+void launches(device_span<float> y, device_span<const float> x, float* pointer, host_view<float, 1> host) {
+  launch_scope first{pointer};                               // error: takes views and arrays
+  launch_scope second{y, 2.0F};                              // error: leave scalars out
+  launch_scope third{stream_ref(), std::vector<float>()};    // error: takes views and arrays
+  launch(kernel, {1, 1}, x);                                 // error: writes to a const view
+  launch(kernel, {1, 1}, host);                              // error: cannot use a host_view
+  launch(kernel, {1, 1}, pointer);                           // error: does not convert
+  launch(kernel, {1, 1}, y, y);                              // error: one argument for each
+  launch(loose_kernel, {1, 1}, y);                           // error: takes a fixed rank
+}
