@@ -42,7 +42,6 @@ struct transfers : test::fake_cuda {
       expected[static_cast<std::size_t>(at)] = static_cast<int>(values[i++]);
     send(place(x, source, from), place(y, target, to));
     REQUIRE((target == expected));
-    release_unused_memory();  // a free that failed is tried again later
     REQUIRE(allocated_bytes() == 0);
   }
 };
@@ -123,6 +122,7 @@ TEST_CASE_METHOD(transfers, "a transfer that fails at any driver call leaves not
       ++reported;
     }
     failed = stop_failing();
+    release_unused_memory();  // a free that failed is tried again later
     INFO("failing call " << n);
     REQUIRE(context_stack() == stack);
     REQUIRE(live_events() == 0);

@@ -65,9 +65,9 @@ inline void bind_parameters(binder::module_& m) {
   m.def(
       "overloaded", [](device_span<float> /*x*/) { return "float"; }, binder::arg("x").noconvert());
   m.def("overloaded", [](device_span<double> /*x*/) { return "double"; }, binder::arg("x"));
-  m.def("host_sum", [](host_view<const float, any_rank> x) { return sum(x); });
+  m.def("host_sum", [](const host_view<const float, any_rank>& x) { return sum(x); });
   m.def("detached_sum",
-        [](python::detached<host_view<const float, any_rank>> x) { return sum(x); });
+        [](const python::detached<host_view<const float, any_rank>>& x) { return sum(x); });
   m.def("detached_size", [](const python::detached<any_array>& x) { return x.size(); });
   m.def("cast_and_sum", [](const binder::object& given, const binder::object& during) {
     const auto x = binder::cast<host_view<const float, 1>>(given);

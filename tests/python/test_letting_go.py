@@ -11,6 +11,12 @@ from support import require, resident_bytes, run_python
 cupy, torch, jax, numba = (require(name) for name in ("cupy", "torch", "jax", "numba.cuda"))
 
 
+def pool_bytes():
+    runtime = cupy.cuda.runtime
+    pool = runtime.deviceGetDefaultMemPool(0)
+    return runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
+
+
 def allocated(m, x):
     y = torch.from_dlpack(m.allocate(x.numel(), torch.cuda.current_stream()))
     return torch.mul(x, 2, out=y)
@@ -65,12 +71,11 @@ def test_drops_during_a_capture_leave_it_intact(m, doubled):
 
 def test_dropped_results_do_not_pile_up(m, doubled):
     x, side = torch.ones(1 << 22, device="cuda"), torch.cuda.Stream()
-    pool, runtime = cupy.cuda.runtime.deviceGetDefaultMemPool(0), cupy.cuda.runtime
     before, most = torch.cuda.memory_allocated(), 0
     m.delay(side)
     for _ in range(1000):
         doubled(x)
-        in_pool = runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
+        in_pool = pool_bytes()
         most = max(most, in_pool + torch.cuda.memory_allocated() - before)
     assert most < 512 << 20
 
@@ -105,14 +110,13 @@ def test_a_result_outlives_a_temporary_cupy_stream(m, how):
 def test_a_chain_of_numba_results_keeps_one_alive(m):
     m.release_unused_memory()
     x = numba.to_device(np.full(1 << 16, 2.0**-100, "float32"), stream=numba.stream())
-    pool, runtime = cupy.cuda.runtime.deviceGetDefaultMemPool(0), cupy.cuda.runtime
-    before = runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
+    before = pool_bytes()
     first = weakref.ref(x)
     for step in range(300):
         x = m.doubled(x, False) if step < 100 else m.empty_like(x)
         assert step != 99 or (x.copy_to_host() == 1).all()
     m.release_unused_memory()
-    after = runtime.memPoolGetAttribute(pool, runtime.cudaMemPoolAttrUsedMemCurrent)
+    after = pool_bytes()
     assert (first(), after - before) == (None, x.nbytes)
 
 

@@ -23,7 +23,7 @@ __declspec(dllimport) HINSTANCE__* __stdcall LoadLibraryExA(const char*, void*, 
 __declspec(dllimport) procedure __stdcall GetProcAddress(HINSTANCE__*, const char*);
 __declspec(dllimport) int __stdcall GetModuleHandleExA(unsigned long, const char*, HINSTANCE__**);
 #elif defined(__GLIBC__)
-int getpid() noexcept;
+int getpid() noexcept;  // NOLINT(*-redundant-declaration): only where <unistd.h> came first
 #endif
 }
 }  // namespace devspan_system

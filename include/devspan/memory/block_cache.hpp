@@ -118,14 +118,17 @@ class block_cache {
              block.last_capture == joined.id;
     });
     // The wait is a formality, unless the handle now names another stream.
-    if (!one.empty()) return one.front().last_use->precede(work);
+    if (!one.empty()) {
+      if (const auto& last_use = one.front().last_use) last_use->precede(work);
+      return;
+    }
 
     one =
         idle_.take_first([&](const memory_block& each) { return fits(each) && !each.is_in_graph; });
     if (one.empty()) return;
     const memory_block& block = one.front();
     const bool may_be_busy = !block.last_stream.is_unordered() && block.last_capture == 0;
-    if (may_be_busy && !block.last_use->is_reached()) idle_.put_last(one);
+    if (may_be_busy && block.last_use && !block.last_use->is_reached()) idle_.put_last(one);
   }
 
   static CUresult allocate(std::size_t bytes, memory_block& block) {

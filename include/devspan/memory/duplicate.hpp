@@ -26,8 +26,8 @@ class packing {
     index_t count = 1;
     for (int at = 0; at < view.rank(); ++at) {
       strides_[order[at]] = count;
-      count *= view.extent(order[at]);
-      add_axis(view.extent(order[at]), step(order[at]));
+      count *= view.shape()[order[at]];
+      add_axis(view.shape()[order[at]], step(order[at]));
     }
   }
 

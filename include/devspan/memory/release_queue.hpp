@@ -179,7 +179,9 @@ class release_queue {
       bytes -= first->bytes_;
       return std::exchange(first, first->next_);
     }
-    [[nodiscard]] bool is_finished() const { return context.has_ended() || fence->is_reached(); }
+    [[nodiscard]] bool is_finished() const {
+      return context.has_ended() || (fence && fence->is_reached());
+    }
 
     context_life context;
     std::optional<event> fence;
