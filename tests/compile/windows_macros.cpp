@@ -5,24 +5,14 @@
 
 #ifdef WITH_WINDOWS_H
 #include <windows.h>
-#endif
-
-#if !defined(_WIN32) && __has_include(<bits/stdc++.h>)
-// Only Windows' own standard library is proof against these.
+#elif !defined(_WIN32) && __has_include(<bits/stdc++.h>)
+// An imitation. The system's own headers are not proof against it, so they come first.
 #include <bits/stdc++.h>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-#define IMITATES_WINDOWS_H
-#endif
-
-#if defined(IMITATES_WINDOWS_H) || defined(WITH_WINDOWS_H)
-#undef min
-#undef max
 #define min(a, b) (((a) < (b)) ? (a) : (b))
 #define max(a, b) (((a) > (b)) ? (a) : (b))
 #define small char
-#endif
-#ifdef IMITATES_WINDOWS_H
 #define near
 #define far
 #define interface struct

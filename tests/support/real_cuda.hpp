@@ -126,6 +126,7 @@ class real_cuda {
     return stream;
 #else
     SKIP("this toolkit has no green contexts");
+    return nullptr;
 #endif
   }
 

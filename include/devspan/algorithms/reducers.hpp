@@ -76,7 +76,7 @@ struct scaled_squares {
   static constexpr double limit = 0x1p+470;  ///< 2^63 squares of it still fit
   static constexpr double scale = 0x1p+600;
 
-  double small;
+  double tiny;
   double medium;
   double large;
 
@@ -84,22 +84,22 @@ struct scaled_squares {
     if (std::fabs(x) > limit) {
       large += (x / scale) * (x / scale);
     } else if (std::fabs(x) < 1 / limit) {
-      small += (x * scale) * (x * scale);
+      tiny += (x * scale) * (x * scale);
     } else {
       medium += x * x;  // and NaN
     }
   }
 
   DEVSPAN_DETAIL_INLINE void merge(const scaled_squares& other) noexcept {
-    small += other.small;
+    tiny += other.tiny;
     medium += other.medium;
     large += other.large;
   }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE double root() const noexcept {
     if (large != 0) return std::sqrt(large + medium / scale / scale) * scale;
-    if (medium != 0) return std::sqrt(medium + small / scale / scale);
-    return std::sqrt(small) / scale;
+    if (medium != 0) return std::sqrt(medium + tiny / scale / scale);
+    return std::sqrt(tiny) / scale;
   }
 };
 
