@@ -70,10 +70,12 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
   /// Declines quietly in the no-convert pass, so that another overload may be tried.
   bool from_python(nanobind::handle source, nanobind_flags flags,
                    nanobind::detail::cleanup_list* cleanup) noexcept {
+    const bool is_last_pass = has_flag(flags, nanobind::detail::cast_flags::convert);
     try {
       register_nanobind_errors();
       this->refusal_ = nullptr;
-      holder_ = argument_.load(source.ptr());
+      holder_ = argument_.load(source.ptr(), !is_last_pass);
+      if (argument_.is_declined()) return false;
       if (has_flag(flags, nanobind::detail::cast_flags::manual)) {
         argument_.outlast_caster(std::move(holder_));  // `nanobind::cast` keeps nothing
       } else if (holder_ && cleanup != nullptr) {
@@ -82,7 +84,7 @@ class nanobind_caster : public deferring_caster<T, nanobind_caster<T>> {
       return true;
     } catch (...) {
       this->refusal_ = std::current_exception();
-      return has_flag(flags, nanobind::detail::cast_flags::convert);
+      return is_last_pass;
     }
   }
 

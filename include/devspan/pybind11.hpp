@@ -33,7 +33,8 @@ class pybind11_caster {
   bool load(pybind11::handle source, bool convert) {
     register_pybind11_errors();
     try {
-      const object holder = argument_.load(source.ptr());
+      const object holder = argument_.load(source.ptr(), !convert);
+      if (argument_.is_declined()) return false;
       if (holder && !is_array<T>) pybind11::detail::loader_life_support::add_patient(holder.get());
       return true;
     } catch (const error&) {

@@ -3,6 +3,8 @@
 
 #include "devspan/python/producers.hpp"
 
+#include <new>
+
 #include "devspan/python/detached.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -34,6 +36,15 @@ struct arrival {
     return origin->read(source, wanted);
   }
 };
+
+/// Whether an array differs from a parameter in what overloads usually do.
+inline bool is_for_another_overload(const any_view& view, const demands& wanted) noexcept {
+  const placement& where = access::where(view);
+  const bool has_side = wanted.kind == flavor::host ? where.for_host : where.for_device;
+  const bool takes_any_rank = wanted.kind == flavor::span || wanted.rank == any_rank;
+  return !has_side || view.dtype() != wanted.type ||
+         (!takes_any_rank && view.rank() != wanted.rank);
+}
 
 /// What one argument holds during a call. It is destroyed with the GIL, after the result is made.
 class argument_base {
@@ -98,8 +109,9 @@ class argument_base {
 template <class T>
 class argument : public argument_base {
  public:
-  /// Returns what the binder must keep alive until the call ends, which may be nothing.
-  object load(PyObject* source) {
+  /// Returns what the binder must keep alive until the call ends, which may be nothing. Where
+  /// other overloads may follow, the usual mismatches are declined, which spares an exception.
+  object load(PyObject* source, bool may_decline = false) {
     if constexpr (is_same<T, stream_ref>) {
       value_ = to_stream(source);
       if (!is_index(source)) loan_.lend(value_, borrow(source));
@@ -108,9 +120,11 @@ class argument : public argument_base {
       value_ = to_address(source);
       return nullptr;
     } else {
-      return load_array(source);
+      return load_array(source, may_decline);
     }
   }
+
+  [[nodiscard]] bool is_declined() const noexcept { return is_declined_; }
 
   /// Called once every argument has loaded.
   T& take() {
@@ -119,26 +133,32 @@ class argument : public argument_base {
   }
 
  private:
-  object load_array(PyObject* source) {
+  object load_array(PyObject* source, [[maybe_unused]] bool may_decline) {
     using plain = typename unwrapped<T>::type;
     using view_type = view_type_of<T>;
     constexpr side memory = is_same<view_type, any_view>      ? side::either
                             : view_traits<view_type>::is_host ? side::host
                                                               : side::device;
     arrival array(source, {memory, !is_same<T, plain>});
-    const auto view =
-        admit<plain>(array.offered.view, array.ours != nullptr ? trust::caller : trust::driver);
+    any_view& described = array.offered.view;
+    if constexpr (memory != side::either) {
+      is_declined_ = may_decline && is_for_another_overload(described, demands_of<plain>);
+      if (is_declined_) return nullptr;
+    }
+    const trust checked_by = array.ours != nullptr ? trust::caller : trust::driver;
     if constexpr (is_array<T>) {
+      const auto view = admit<plain>(described, checked_by);
       value_ = plain(access{}, view, hold_array(array));
       return nullptr;
     } else {
-      value_ = view;
+      new (&value_) T(admit<plain>(described, checked_by));  // assigning would copy the axes again
       // A host view of pinned memory has no work in flight when the call ends.
-      if (memory == side::host) access::where(array.offered.view) = access::where(view);
+      if (memory == side::host) access::where(described) = access::where(value_);
       return hold_view(array);
     }
   }
 
+  bool is_declined_ = false;
   T value_;
 };
 
