@@ -66,7 +66,7 @@ class argument_base {
   /// What the binder must keep alive while a view is in use.
   DEVSPAN_DETAIL_OUTLINED object hold_view(arrival& array) {
     offer& offered = array.offered;
-    loan_.lend(offered.view.stream(), borrow(offered.stream.get()));
+    loan_.lend(offered.view.stream(), offered.stream.get());
     if (array.ours != nullptr) return borrow(array.source);
     object source = claim_if_capsule(array);
     if (python_resource::is_reused_early(*array.origin, offered.view)) {
@@ -78,7 +78,7 @@ class argument_base {
 
   /// The owner for an array parameter.
   DEVSPAN_DETAIL_OUTLINED shared_resource hold_array(arrival& array) {
-    loan_.lend(array.offered.view.stream(), borrow(array.offered.stream.get()));
+    loan_.lend(array.offered.view.stream(), array.offered.stream.get());
     if (array.ours != nullptr) return owner_of(*array.ours);
     object storage = array.origin->storage_of(array.source);
     return owner_ = make_owner(array, claim_if_capsule(array), std::move(storage));
@@ -114,7 +114,7 @@ class argument : public argument_base {
   object load(PyObject* source, bool may_decline = false) {
     if constexpr (is_same<T, stream_ref>) {
       value_ = to_stream(source);
-      if (!is_index(source)) loan_.lend(value_, borrow(source));
+      if (!is_index(source)) loan_.lend(value_, source);
       return nullptr;
     } else if constexpr (is_same<T, device_address>) {
       value_ = to_address(source);

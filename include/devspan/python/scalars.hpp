@@ -52,7 +52,11 @@ inline object to_pair(PyObject* sequence, const char* what) {
 }
 
 inline PyObject* item(const object& tuple, Py_ssize_t index) noexcept {
+#ifdef Py_LIMITED_API
   return PyTuple_GetItem(tuple.get(), index);
+#else
+  return PyTuple_GET_ITEM(tuple.get(), index);
+#endif
 }
 
 /// Reads one integer for each axis, and returns the rank.

@@ -16,19 +16,19 @@ namespace detail::py {
 class stream_loan {
  public:
   stream_loan() = default;
-  stream_loan(stream_loan&& other) noexcept { lend(other.stream_, borrow(other.owner_.get())); }
+  stream_loan(stream_loan&& other) noexcept { lend(other.stream_, other.owner_.get()); }
   stream_loan& operator=(stream_loan&& other) noexcept {
-    lend(other.stream_, borrow(other.owner_.get()));
+    if (this != &other) lend(other.stream_, other.owner_.get());
     return *this;
   }
   ~stream_loan() { end(); }
 
   /// Holds `owner` from now on. A default stream needs none, and `owner` may be null.
-  void lend(stream_ref stream, object owner) noexcept {
+  void lend(stream_ref stream, PyObject* owner) noexcept {
     end();
-    if (!owner || !is_real(stream)) return;
+    if (owner == nullptr || !is_real(stream)) return;
     stream_ = stream;
-    owner_ = std::move(owner);
+    owner_ = borrow(owner);
     older_ = std::exchange(newest(), this);
   }
 

@@ -13,26 +13,26 @@ class cupy_producer final : public producer {
   }
 
   [[nodiscard]] offer read(PyObject* array, const request& /*wanted*/) const override {
-    static name data{"data"};
-    static name ptr{"ptr"};
-    static name device_id{"device_id"};
-    static name type{"dtype"};
-    static name shape{"shape"};
-    static name strides{"strides"};
+    static quick_member data{"data"};
+    static quick_member address{"ptr"};
+    static quick_member handle{"ptr"};
+    static quick_member device_id{"device_id"};
+    static quick_member type{"dtype"};
+    static quick_member shape{"shape"};
+    static quick_member strides{"strides"};
     static name is_dense{"_c_contiguous"};  // private, so only ever a way to skip `strides`
-    const object memory = attribute(array, data);
-    const object device = attribute(memory.get(), device_id);
+    const object memory = data.get(array);
+    const object device = device_id.get(memory.get());
     object stream = stream_on(device.get());
 
     description source;
-    source.address = to_address(attribute(memory.get(), ptr).get());
-    source.type = dtype_from_numpy(attribute(array, type));
+    source.address = to_address(address.get(memory.get()).get());
+    source.type = dtype_from_numpy(type.get(array));
     source.where = on_device(memory_kind::device, narrow<int>(to_integer(device.get(), "a device")),
-                             stream_from_handle(attribute(stream.get(), ptr).get()));
-    const object steps = optional_attribute(array, is_dense.get()).get() == Py_True
-                             ? nullptr
-                             : attribute(array, strides);
-    return {describe_tuples(source, attribute(array, shape).get(), steps.get()), nullptr,
+                             stream_from_handle(handle.get(stream.get()).get()));
+    const object steps =
+        optional_attribute(array, is_dense.get()).get() == Py_True ? nullptr : strides.get(array);
+    return {describe_tuples(source, shape.get(array).get(), steps.get()), nullptr,
             std::move(stream)};
   }
 
