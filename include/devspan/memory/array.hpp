@@ -12,6 +12,7 @@
 #include "devspan/memory/array_base.hpp"
 #include "devspan/memory/foreign_resource.hpp"
 #include "devspan/memory/launch_scope.hpp"
+#include "devspan/memory/rebound_resource.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
@@ -24,9 +25,13 @@ const shared_resource& owner_of(const array_base<View>& array) noexcept {
 template <class Owner, class Pointer>
 DEVSPAN_DETAIL_LOCAL shared_resource keep_alive(const placement& where, Owner owner, Pointer data) {
   if constexpr (is_array<Owner>) {
+    const shared_resource& original = detail::owner_of(owner);
+    const bool has_context = owner.context() == where.context;
     // Another array on the same stream already waits for everything that this one would.
-    if (owner.stream() == where.stream && owner.context() == where.context)
-      return detail::owner_of(owner);
+    if (has_context && owner.stream() == where.stream) return original;
+    if (has_context && original && !original->may_block() && is_in_context(where)) {
+      return shared_resource(new rebound_resource(where, original));
+    }
   }
   return shared_resource(new foreign_resource<Owner, Pointer>(where, std::move(owner), data));
 }
