@@ -217,3 +217,42 @@ TEST_CASE_METHOD(releases, "after a reset, no dead stream or event is touched") 
   release_unused_memory();
   if (has_pools) CHECK(allocated_bytes() == 0);  // the other kind went with the context
 }
+
+TEST_CASE_METHOD(releases, "an array bound to another stream is dropped without blocking") {
+  make_busy(b);
+  CHECK(bytes::allocate({16}, a).on(b).stream() == b);
+  call_often();
+  CHECK(allocated_bytes() == 16);
+  finish_work();
+  call_often();
+  CHECK(allocated_bytes() == 0);
+
+  auto rebound = bytes::allocate({16}, a).on(b);
+  begin_capture(b);
+  rebound = {};
+  CHECK(end_captures());
+  call_often();
+  CHECK(allocated_bytes() == 16);
+  destroy_graphs();
+  call_often();
+  CHECK(allocated_bytes() == 0);
+  CHECK_FALSE(has_blocked());
+}
+
+TEST_CASE_METHOD(releases, "scratch that was taken before a capture began lasts for the graph") {
+  {
+    launch_scope scope{a};
+    CHECK_FALSE(scope.scratch<char>(512).empty());
+    begin_capture(a);
+  }
+  end_captures();
+  release_unused_memory();
+  CHECK(allocated_bytes() == 512);
+}
+
+TEST_CASE_METHOD(releases, "scratch that creeps upwards keeps little more than its largest") {
+  for (index_t size = 1 << 16; size <= 16 * mebibyte; size += 1 << 16) {
+    CHECK_FALSE(launch_scope{a}.scratch<char>(size).empty());
+  }
+  CHECK(allocated_bytes() < 32 * mebibyte);
+}

@@ -83,19 +83,19 @@ class allocation final : public gpu_resource {
       hand_to_graph(joined);
       return true;
     }
-    if (is_exported() || is_barred(work) || !free_on(work, joined)) return false;
+    if (is_exported() || is_barred(work) || !free_on(work)) return false;
     delete this;
     return true;
   }
 
   [[nodiscard]] bool free_behind(const queue& work) noexcept override {
-    return !context_.has_ended() && free_on(work, {});
+    return !context_.has_ended() && free_on(work);
   }
 
   /// Frees the memory in a queue's order.
-  bool free_on(const queue& work, const capture& joined) noexcept {
+  bool free_on(const queue& work) noexcept {
     if (!block_.empty()) {
-      holdings::instance().blocks.give_back(block_, work, joined);
+      holdings::instance().blocks.give_back(block_, work);
       return true;
     }
     try {

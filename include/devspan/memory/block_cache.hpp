@@ -54,20 +54,15 @@ class block_cache {
       }
       found.one.swap(fresh);
     }
-    memory_block& block = found.one.front();
-    if (joined.active && !block.is_in_graph.exchange(true)) {
-      block.graph_capture = joined.id;
-      call_when_graph_goes(joined, &graph_has_gone, &block);
-    }
+    lend_to_graph(found.one.front(), joined);
     into.splice(into.end(), found.one);
     return CUDA_SUCCESS;
   }
 
   /// Takes back blocks that the work so far on a queue may still be using.
-  DEVSPAN_DETAIL_OUTLINED void give_back(block_list& used, const queue& work,
-                                         const capture& joined) noexcept {
+  DEVSPAN_DETAIL_OUTLINED void give_back(block_list& used, const queue& work) noexcept {
     for (auto at = used.begin(); at != used.end();) {
-      const bool is_safe = note_use(*at, work, joined) || at->is_in_graph;
+      const bool is_safe = note_use(*at, work) || at->is_in_graph;
       at = is_safe ? std::next(at) : discard(used, at);
     }
     idle_.put_last(used);
@@ -140,10 +135,19 @@ class block_cache {
     return driver().allocate(&block.address, block.bytes);
   }
 
+  static void lend_to_graph(memory_block& block, const capture& joined) {
+    if (!joined.active || block.is_in_graph.exchange(true)) return;
+    block.graph_capture = joined.id;
+    call_when_graph_goes(joined, &graph_has_gone, &block);
+  }
+
   /// False if CUDA refuses, as it does once a capture is ruined.
-  static bool note_use(memory_block& block, const queue& work, const capture& joined) noexcept {
+  static bool note_use(memory_block& block, const queue& work) noexcept {
     try {
       block.last_stream = stream_ref::unordered();
+      const context_guard guard(work.context);
+      const capture joined = capture_of(work);  // it may have begun since the block was taken
+      lend_to_graph(block, joined);
       if (block.last_use) {
         block.last_use->move_to(work);
       } else {

@@ -46,9 +46,9 @@ class launch_scope {
   }
 
   /// Uninitialised GPU memory for `count` values, aligned to 256 bytes, such as CUB's temporary
-  /// storage. It lasts for the work that is queued on `stream()` before the scope ends, and if that
-  /// is captured, for every replay. It adds no node to a graph, and is kept for later scopes, so
-  /// the call is cheap and does not wait for the GPU.
+  /// storage. It lasts for the work that is queued on `stream()` before the scope ends, and if the
+  /// scope ends inside a capture, for every replay. It adds no node to a graph, and is kept for
+  /// later scopes, so the call is cheap and does not wait for the GPU.
   template <class T>
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL device_span<T> scratch(const dims<1>& count) {
     static_assert(alignof(T) <= 256, "devspan: scratch memory is aligned to 256 bytes");

@@ -24,20 +24,26 @@ class scratch_space {
   }
 
   void release() noexcept {
-    if (!blocks_.empty()) holdings::instance().blocks.give_back(blocks_, work_, joined_);
+    if (!blocks_.empty()) holdings::instance().blocks.give_back(blocks_, work_);
   }
 
  private:
+  /// Outgrown blocks stay in the cache, so all but the largest sizes double.
+  static std::size_t size_class(std::size_t bytes) noexcept {
+    std::size_t size = 512;
+    while (size < bytes && size < std::size_t{256} << 20) size *= 2;
+    return larger(size, bytes);
+  }
+
   DEVSPAN_DETAIL_OUTLINED CUdeviceptr take_bytes(index_t bytes) {
-    joined_ = capture_of(work_);
+    const capture joined = capture_of(work_);
     allocate_or_reclaim(bytes, work_, [&] {
-      return holdings::instance().blocks.take(magnitude(bytes), work_, joined_, blocks_);
+      return holdings::instance().blocks.take(size_class(magnitude(bytes)), work_, joined, blocks_);
     });
     return blocks_.back().address;
   }
 
   queue work_;
-  capture joined_;
   block_list blocks_;
 };
 
