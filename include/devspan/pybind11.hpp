@@ -35,7 +35,7 @@ class pybind11_caster {
     try {
       const object holder = argument_.load(source.ptr(), !convert);
       if (argument_.is_declined()) return false;
-      if (holder && !is_array<T>) pybind11::detail::loader_life_support::add_patient(holder.get());
+      if (holder) keep_for_call(holder);
       return true;
     } catch (const error&) {
       if (convert) throw;
@@ -56,6 +56,15 @@ class pybind11_caster {
   operator T&&() && { return std::move(argument_.take()); }
 
  private:
+  /// Outside a bound function nothing can be kept, which only a view cannot do without.
+  static void keep_for_call(const object& holder) {
+    try {
+      pybind11::detail::loader_life_support::add_patient(holder.get());
+    } catch (const pybind11::cast_error&) {
+      if (is_operand<T>) throw;
+    }
+  }
+
   argument<T> argument_;
 };
 

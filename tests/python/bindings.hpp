@@ -109,6 +109,10 @@ inline void bind_arrays(binder::module_& m) {
     test::axpy(2, x.view(), part.view());
     return part;
   });
+  m.def("allocate_if", [](std::optional<stream_ref> stream) {
+    return device_array<float>::allocate({4}, stream.value_or(stream_ref()));
+  });
+  m.def("keep_empty_like", [](const any_array& like) { return kept = python::empty_like(like); });
   m.def("allocate_beside", [](device_span<const float> x) {
     return device_array<float>::allocate(x.shape(), x.stream());
   });

@@ -331,3 +331,13 @@ def test_consumers_may_ask_for_a_copy(m, layout):
     copy = torch.from_dlpack(m.echo(x), copy=True)
     assert copy.data_ptr() != x.data.ptr
     assert copy.tolist() == np.from_dlpack(m.echo(x), device="cpu").tolist() == x.tolist()
+
+
+def test_a_kept_result_holds_its_first_storage_however_often_it_returns(m):
+    result = m.keep_empty_like(ones())
+    result.fill_(3)
+    address, result.data = result.data_ptr(), ones()
+    again = m.kept()
+    assert address not in [each.data_ptr() for each in [ones() for _ in range(20)]]
+    assert (again.data_ptr(), (again == 3).all()) == (address, True)
+    m.release_on_a_thread()

@@ -127,10 +127,11 @@ def test_owners_are_dropped_after_a_reset_without_touching_their_events(m, memor
     assert item() is None
 
 
-def test_a_result_keeps_the_stream_that_it_was_allocated_on(m, memory):
+@pytest.mark.parametrize("is_optional", [False, True])
+def test_a_result_keeps_the_stream_that_it_was_allocated_on(m, memory, is_optional):
     stream = Stream(m)
     item = weakref.ref(stream)
-    result = m.allocate(4, stream)
+    result = m.allocate_if(stream) if is_optional else m.allocate(4, stream)
     del stream
     capsule = result.__dlpack__()
     del result

@@ -70,7 +70,8 @@ class argument_base {
     if (array.ours != nullptr) return borrow(array.source);
     object source = claim_if_capsule(array);
     if (python_resource::is_reused_early(*array.origin, offered.view)) {
-      return as_object(make_owner(array, std::move(source), nullptr));
+      return as_object(
+          std::make_unique<shared_resource>(make_owner(array, std::move(source), nullptr)));
     }
     if (!source || !offered.support) return std::move(source ? source : offered.support);
     return own(PyTuple_Pack(2, source.get(), offered.support.get()));
@@ -114,8 +115,7 @@ class argument : public argument_base {
   object load(PyObject* source, bool may_decline = false) {
     if constexpr (is_same<T, stream_ref>) {
       value_ = to_stream(source);
-      if (!is_index(source)) loan_.lend(value_, source);
-      return nullptr;
+      return is_real(value_) && !is_index(source) ? lend_for_call(value_, source) : nullptr;
     } else if constexpr (is_same<T, device_address>) {
       value_ = to_address(source);
       return nullptr;

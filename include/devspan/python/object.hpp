@@ -252,6 +252,16 @@ inline object call(const object& function, const object& arguments, const object
   return own(PyObject_Call(function.get(), arguments.get(), keywords.get()));
 }
 
+/// A Python object that owns a C++ one, for a binder to keep until the call ends.
+template <class T>
+object as_object(std::unique_ptr<T> held) {
+  object capsule = own(PyCapsule_New(held.get(), nullptr, [](PyObject* self) {
+    delete static_cast<T*>(PyCapsule_GetPointer(self, nullptr));
+  }));
+  held.release();  // NOLINT(*-unused-return-value): the capsule has it
+  return capsule;
+}
+
 /// `Py_BuildValue`.
 template <class... Values>
 object build(const char* format, Values... values) {

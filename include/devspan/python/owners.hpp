@@ -52,7 +52,8 @@ class python_resource final : public gpu_resource {
   [[nodiscard]] bool may_block() const noexcept override { return false; }
 
   void retire(dropped_by last) noexcept override {
-    if (is_real(where_.stream) && stream() != nullptr) last = dropped_by::array;
+    const bool holds_stream = is_real(where_.stream) && stream() != nullptr;
+    if (holds_stream) last = dropped_by::array;
     if (memory) {
       if (is_exported()) memory->mark_exported();
       memory.drop(last);
@@ -116,16 +117,6 @@ inline any_array with_its_stream(const any_array& array) {
       new python_resource(array.view(), the<producer>, {nullptr, nullptr, nullptr, borrow(stream)});
   owner->memory = owner_of(array);
   return {access{}, array.view(), shared_resource(owner)};
-}
-
-/// A Python object that holds a resource, for a binder to keep until the call ends.
-inline object as_object(shared_resource owner) {
-  auto held = std::make_unique<shared_resource>(std::move(owner));
-  object capsule = own(PyCapsule_New(held.get(), nullptr, [](PyObject* self) {
-    delete static_cast<shared_resource*>(PyCapsule_GetPointer(self, nullptr));
-  }));
-  held.release();  // NOLINT(*-unused-return-value): the capsule has it
-  return capsule;
 }
 
 }  // namespace detail::py

@@ -76,11 +76,14 @@ DEVSPAN_DETAIL_OUTLINED inline object array_to_python(const any_view& view,
   const bool is_result = owner != nullptr && owner->is_result;
   if (is_result && owner->source() != nullptr) {
     // Python is about to be able to give the array other memory.
-    if (shared_owner.is_shared()) owner->python.storage = owner->origin.storage_of(owner->source());
+    if (shared_owner.is_shared() && !owner->python.storage)
+      owner->python.storage = owner->origin.storage_of(owner->source());
     const any_view& made = owner->view;
     const bool is_unchanged = made.address() == view.address() && made.dtype() == view.dtype() &&
                               made.shape() == view.shape() && made.strides() == view.strides();
-    if (is_unchanged) return borrow(owner->source());
+    const object& storage = owner->python.storage;
+    const bool has_its_memory = !storage || owner->origin.storage_of(owner->source()) == storage;
+    if (is_unchanged && has_its_memory) return borrow(owner->source());
   }
   const any_array array(access{}, view, shared_owner);
   object ours = array_object::make(array);

@@ -58,5 +58,13 @@ class stream_loan {
   stream_loan* older_ = nullptr;
 };
 
+/// A loan that lasts as long as the object returned. A binder keeps that for the whole call, while
+/// the caster of an optional's content is gone before the function runs.
+inline object lend_for_call(stream_ref stream, PyObject* owner) {
+  auto loan = std::make_unique<stream_loan>();
+  loan->lend(stream, owner);
+  return as_object(std::move(loan));
+}
+
 }  // namespace detail::py
 DEVSPAN_DETAIL_END
