@@ -41,6 +41,12 @@ index_t size_of(const View& view) {
 template index_t size_of(const device_array<float>&);
 template index_t size_of(const device_span<float>&);
 
+/// Its kernel is in this library alone, so no neighbour's runtime knows it.
+struct constant {
+  int value;
+  __device__ int operator()(int /*old*/) const { return value; }
+};
+
 /// The check of the symbols must find that this one reaches the runtime.
 void clear(device_span<float> y) { fill(y, 0.0F); }
 
@@ -76,7 +82,9 @@ any_array allocate_sevens(int count) {
 
 extern "C" const neighbour_calls neighbour{
     [](std::uintptr_t y, int count, double value) { fill(make_span<double>(y, count), value); },
-    [](std::uintptr_t y, int count, int value) { fill(make_span<int>(y, count), value); },
+    [](std::uintptr_t y, int count, int value) {
+      transform(make_span<int>(y, count), make_span<int>(y, count), NEIGHBOUR::constant{value});
+    },
     [](std::uintptr_t x, std::uintptr_t y, int count, CUstream stream) {
       axpy(1.0F, make_span<const float>(x, count, stream), make_span<float>(y, count, stream));
     },

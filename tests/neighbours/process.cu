@@ -1,4 +1,4 @@
-// Several libraries in one process. Each is loaded globally, as if the program had linked it.
+// Several libraries in one process. One that is loaded globally is as if the program had linked it.
 #include <dlfcn.h>
 
 #include <fstream>
@@ -114,6 +114,13 @@ TEST_CASE_METHOD(device_side, "gpu: early launch is proved on Hopper, and stale 
           const cudaLaunchConfig_t config{1, 32, 0, stream, &early, 1};
           check(cudaLaunchKernelEx(&config, add_without_waiting, x.data(), y.data()));
         }) > 5);
+}
+
+TEST_CASE_METHOD(device_side, "gpu: a module does not inherit another's right to launch early") {
+  for (const char* name : {"plain", "older"}) {
+    INFO(name);
+    check_values(*this, calls_of(open(name, RTLD_LOCAL)));
+  }
 }
 
 TEST_CASE_METHOD(device_side, "gpu: libraries for different architectures share a process") {

@@ -5,6 +5,7 @@ import sys
 import weakref
 
 import numpy as np
+import pytest
 
 from support import Interface, Stream, resident_bytes, run_python
 
