@@ -68,7 +68,7 @@ struct world {
   bool is_capture_ruined = false;
   int calls = 0;
   int failing_call = -1;
-  int events = 0;
+  std::map<CUevent, std::unique_ptr<CUevent_st>> events;
   std::size_t allocated = 0;
   std::size_t peak = 0;
 };
@@ -292,7 +292,7 @@ void add_event_calls(devspan::detail::driver_table& table) {
   table.event_create = [](CUevent* event, unsigned) {
     return succeed([&] {
       *event = new CUevent_st{current(), current()->id, ""};
-      ++state->events;
+      state->events[*event].reset(*event);
     });
   };
   table.event_record = [](CUevent event, CUstream stream) {
@@ -315,8 +315,7 @@ void add_event_calls(devspan::detail::driver_table& table) {
   };
   table.event_destroy = [](CUevent event) {
     const std::scoped_lock lock(mutex);
-    delete alive(event);
-    --state->events;
+    state->events.erase(alive(event));
     return CUDA_SUCCESS;
   };
   table.user_object_create = [](CUuserObject* object, void* data, CUhostFn destroy, unsigned,
@@ -499,7 +498,7 @@ void fake_cuda::destroy_graphs() {
 log fake_cuda::take_log() { return std::exchange(state->entries, {}); }
 void fake_cuda::fail_call(int n) { state->failing_call = state->calls + n; }
 bool fake_cuda::stop_failing() { return std::exchange(state->failing_call, -1) < state->calls; }
-int fake_cuda::live_events() const { return state->events; }
+int fake_cuda::live_events() const { return static_cast<int>(state->events.size()); }
 std::size_t fake_cuda::allocated_bytes() const { return state->allocated; }
 std::size_t fake_cuda::peak_allocated_bytes() const { return state->peak; }
 int fake_cuda::call_count() const { return state->calls; }
