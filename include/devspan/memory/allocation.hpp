@@ -79,7 +79,6 @@ class allocation final : public gpu_resource {
     const capture joined = capture_of(work);
     const bool is_graphs_own = !block_.empty() && block_.front().graph_capture == joined.id;
     if (joined.active && !is_graphs_own) {
-      const context_guard guard(work.context);
       hand_to_graph(joined);
       return true;
     }

@@ -59,7 +59,6 @@ class blocking_resource : public gpu_resource {
     if (where_.stream.is_unordered() && !is_exported()) return true;
     const queue work = resolve(where_.stream, where_);
     if (const capture joined = capture_of(work); joined.active) {
-      const context_guard guard(work.context);
       context_ = context_life(work.context);
       hand_to_graph(joined);
       return false;

@@ -29,7 +29,6 @@ class rebound_resource final : public gpu_resource {
     try {
       const bool can_ask = has_stream(last) && !context_.has_ended();
       if (const capture joined = can_ask ? capture_of(own_queue()) : capture{}; joined.active) {
-        const context_guard guard(where_.context);
         return hand_to_graph(joined);
       }
     } catch (...) {  // NOLINT(bugprone-empty-catch): CUDA is broken, so there is no capture

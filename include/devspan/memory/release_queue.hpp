@@ -14,83 +14,12 @@
 #include <utility>
 
 #include "devspan/driver/event.hpp"
+#include "devspan/driver/whole_context.hpp"
+#include "devspan/memory/gpu_resource.hpp"
 #include "devspan/memory/guarded_list.hpp"
-#include "devspan/memory/resource.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// A resource that can wait in a `release_queue`.
-class gpu_resource : public resource {
- public:
-  gpu_resource(const placement& where, index_t bytes) noexcept
-      : where_(where), context_(where.context), bytes_(bytes) {
-    stay_loaded();
-  }
-
-  [[nodiscard]] const placement& where() const noexcept { return where_; }
-
- protected:
-  /// The queue on which the memory's owner works.
-  [[nodiscard]] queue own_queue() const noexcept {
-    return {where_.stream.get(), context_.handle()};
-  }
-
-  /// Whether that queue can still be used when `last` drops the resource.
-  [[nodiscard]] bool has_stream(dropped_by last) const noexcept {
-    return last == dropped_by::array ||
-           (last == dropped_by::consumer && where_.stream == stream_ref::legacy());
-  }
-
-  /// Captured work runs at every replay, so the memory must last as long as the graph. The graph
-  /// calls `retire` again, also if this fails, so the resource must not be touched afterwards.
-  void hand_to_graph(const capture& joined) noexcept {
-    try {
-      call_when_graph_goes(joined, &graph_has_gone, this);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a release has nobody to report to
-    }
-  }
-
-  placement where_;
-  context_life context_;
-
- private:
-  friend class release_queue;
-
-  /// Whether the resource may be destroyed at once, given that `work` waits for all of its users.
-  [[nodiscard]] virtual bool free_behind(const queue& /*work*/) noexcept { return false; }
-
-  static void CUDA_CB graph_has_gone(void* self) noexcept {
-    static_cast<gpu_resource*>(self)->retire(dropped_by::graph);
-  }
-
-  index_t bytes_;
-  gpu_resource* next_ = nullptr;
-};
-
-/// Asks the frameworks whether this thread's current stream is captured. Python's layer sets it.
-inline std::atomic<bool (*)()> ask_frameworks_about_capture{nullptr};
-
-/// Whether a capture can be seen from `work`, in its context. CUDA has no way to ask about all of
-/// a context's streams.
-inline bool sees_capture(const queue& work) {
-  if (capture_of(work).active || is_barred({stream_ref::legacy(), work.context})) return true;
-  const auto ask = ask_frameworks_about_capture.load(std::memory_order_relaxed);
-  return ask != nullptr && ask();
-}
-
-enum class capturing : bool { no, yes };
-
-/// Blocks until all of a context's work so far is done.
-DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context, capturing caller) {
-  if (caller == capturing::no) return wait_on_host(context);
-  // cuCtxSynchronize would ruin the capture. Freeing plain memory waits just as long, and does not.
-  const context_guard guard(context);
-  const relaxed_capture_mode relaxed;
-  CUdeviceptr byte = 0;
-  check(driver().allocate(&byte, 1), "cuMemAlloc");
-  check(driver().free(byte), "cuMemFree");
-}
 
 class release_queue {
  public:

@@ -1,166 +1,14 @@
-// The little of the CPython API that the casters need: references, the GIL, and exceptions.
+// Attributes, calls and modules: the little of the CPython API that the casters need.
 #pragma once
 
-#include <Python.h>
+#include "devspan/python/exception.hpp"
 
-#include <exception>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "devspan/core/error.hpp"
-
-#ifdef Py_GIL_DISABLED
-#error "devspan: the casters rely on the GIL. Build for a Python that is not free-threaded."
-#endif
-#if defined(Py_LIMITED_API) && Py_LIMITED_API + 0 < 0x030C0000
-#error "devspan: the casters need the limited API of Python 3.12. Set Py_LIMITED_API to 0x030C0000."
-#endif
-
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
-
-/// Python says that it is not initialised from the moment that other threads may no longer run.
-inline bool is_shutting_down() noexcept { return Py_IsInitialized() == 0; }
-
-/// Whether this thread holds the GIL. The limited API can only say whether Python knows the thread.
-inline bool may_hold_gil() noexcept {
-#ifdef Py_LIMITED_API
-  return PyGILState_GetThisThreadState() != nullptr;
-#else
-  return PyGILState_Check() != 0;
-#endif
-}
-
-/// Holds the GIL, whether or not the thread already did.
-class gil {
- public:
-  gil() noexcept : state_(PyGILState_Ensure()) {}
-  ~gil() { PyGILState_Release(state_); }
-  gil(const gil&) = delete;
-  gil& operator=(const gil&) = delete;
-
- private:
-  PyGILState_STATE state_;
-};
-
-/// Runs something that may wait for the GPU, whose host callbacks may in turn wait for the GIL.
-template <class Wait>
-void without_gil(const Wait& wait) {
-  if (!may_hold_gil()) return wait();
-  const gil lock;
-  struct released {
-    ~released() { PyEval_RestoreThread(state); }
-    PyThreadState* state;
-  } const meanwhile{PyEval_SaveThread()};
-  wait();
-}
-
-struct decref {
-  void operator()(PyObject* value) const noexcept { Py_DECREF(value); }
-};
-
-/// A reference, for code that holds the GIL.
-using object = std::unique_ptr<PyObject, decref>;
-
-inline object borrow(PyObject* value) noexcept {
-  Py_XINCREF(value);
-  return object(value);
-}
-
-inline PyObject* type_of(PyObject* value) noexcept {
-  return reinterpret_cast<PyObject*>(Py_TYPE(value));
-}
-
-/// Deletes, from any thread, something that holds references. At shutdown it leaks instead.
-struct delete_with_gil {
-  template <class T>
-  void operator()(T* holder) const noexcept {
-    if (is_shutting_down()) return;
-    const gil lock;
-    delete holder;
-  }
-};
-
-/// The exception that was being raised in Python, on its way through C++.
-class raised : public std::exception {
- public:
-  raised() : parts_(new parts, delete_with_gil{}) {
-    PyObject* fetched[3] = {};
-    PyErr_Fetch(&fetched[0], &fetched[1], &fetched[2]);
-    *parts_ = {object(fetched[0]), object(fetched[1]), object(fetched[2])};
-  }
-
-  [[nodiscard]] const char* what() const noexcept override {
-    return "devspan: a call into Python raised an exception";
-  }
-
-  [[nodiscard]] bool is(PyObject* type) const noexcept {
-    return PyErr_GivenExceptionMatches(parts_->type.get(), type) != 0;
-  }
-
-  /// Whether the exception's type or message has these words.
-  [[nodiscard]] bool mentions(const char* words) const;
-
-  void restore() const noexcept {
-    PyErr_Restore(borrow(parts_->type.get()).release(), borrow(parts_->value.get()).release(),
-                  borrow(parts_->traceback.get()).release());
-  }
-
- private:
-  struct parts {
-    object type;
-    object value;
-    object traceback;
-  };
-
-  std::shared_ptr<parts> parts_;
-};
-
-/// Takes the result of a call into Python, and throws if the call failed.
-inline object own(PyObject* result) {
-  if (result == nullptr) throw raised();
-  return object(result);
-}
-
-/// Whether the pending exception is a `type`; if so, it is cleared.
-inline bool forgive(PyObject* type) noexcept {
-  if (PyErr_ExceptionMatches(type) == 0) return false;
-  PyErr_Clear();
-  return true;
-}
-
-/// Raises one of the library's own exceptions in Python. Any other is thrown on.
-inline void translate(const std::exception_ptr& exception) {
-  try {
-    if (exception) std::rethrow_exception(exception);
-  } catch (const raised& original) {
-    original.restore();
-  } catch (const error& refusal) {
-    const errc code = refusal.code();
-    const bool is_type =
-        code == errc::dtype_mismatch || code == errc::rank_mismatch || code == errc::wrong_memory;
-    PyErr_SetString(is_type              ? PyExc_TypeError
-                    : code == errc::cuda ? PyExc_RuntimeError
-                                         : PyExc_ValueError,
-                    refusal.what());
-  }
-}
-
-/// For functions that Python calls: the result of `body`, or null with its exception raised.
-template <class Body>
-PyObject* guarded(const Body& body) noexcept {
-  try {
-    try {
-      return body().release();
-    } catch (...) {
-      translate(std::current_exception());
-    }
-  } catch (const std::exception& other) {
-    PyErr_SetString(PyExc_RuntimeError, other.what());
-  }
-  return nullptr;
-}
 
 /// An attribute's name. Declared `static`, it is interned once, on first use, and needs no lock.
 class name {
@@ -283,18 +131,6 @@ inline bool is_yes(int answer) {
 
 inline bool is_true(const object& value) {
   return value.get() != Py_False && is_yes(PyObject_IsTrue(value.get()));
-}
-
-inline std::string text_of(PyObject* value) {
-  const object text = own(PyObject_Str(value));
-  const object bytes = own(PyUnicode_AsEncodedString(text.get(), "ascii", "backslashreplace"));
-  return PyBytes_AsString(bytes.get());
-}
-
-inline bool raised::mentions(const char* words) const {
-  const std::string type = text_of(parts_->type.get());
-  const std::string message = parts_->value ? text_of(parts_->value.get()) : "";
-  return (type + message).find(words) != std::string::npos;
 }
 
 /// An object's type, as part of a message.

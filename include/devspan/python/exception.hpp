@@ -1,0 +1,108 @@
+// Python's exceptions on their way through C++, and devspan's on their way to Python.
+#pragma once
+
+#include "devspan/python/reference.hpp"
+
+#include <exception>
+#include <memory>
+#include <string>
+
+#include "devspan/core/error.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::py {
+
+/// The exception that was being raised in Python, on its way through C++.
+class raised : public std::exception {
+ public:
+  raised() : parts_(new parts, delete_with_gil{}) {
+    PyObject* fetched[3] = {};
+    PyErr_Fetch(&fetched[0], &fetched[1], &fetched[2]);
+    *parts_ = {object(fetched[0]), object(fetched[1]), object(fetched[2])};
+  }
+
+  [[nodiscard]] const char* what() const noexcept override {
+    return "devspan: a call into Python raised an exception";
+  }
+
+  [[nodiscard]] bool is(PyObject* type) const noexcept {
+    return PyErr_GivenExceptionMatches(parts_->type.get(), type) != 0;
+  }
+
+  /// Whether the exception's type or message has these words.
+  [[nodiscard]] bool mentions(const char* words) const;
+
+  void restore() const noexcept {
+    PyErr_Restore(borrow(parts_->type.get()).release(), borrow(parts_->value.get()).release(),
+                  borrow(parts_->traceback.get()).release());
+  }
+
+ private:
+  struct parts {
+    object type;
+    object value;
+    object traceback;
+  };
+
+  std::shared_ptr<parts> parts_;
+};
+
+/// Takes the result of a call into Python, and throws if the call failed.
+inline object own(PyObject* result) {
+  if (result == nullptr) throw raised();
+  return object(result);
+}
+
+/// Whether the pending exception is a `type`; if so, it is cleared.
+inline bool forgive(PyObject* type) noexcept {
+  if (PyErr_ExceptionMatches(type) == 0) return false;
+  PyErr_Clear();
+  return true;
+}
+
+/// Raises one of the library's own exceptions in Python. Any other is thrown on.
+inline void translate(const std::exception_ptr& exception) {
+  try {
+    if (exception) std::rethrow_exception(exception);
+  } catch (const raised& original) {
+    original.restore();
+  } catch (const error& refusal) {
+    const errc code = refusal.code();
+    const bool is_type =
+        code == errc::dtype_mismatch || code == errc::rank_mismatch || code == errc::wrong_memory;
+    PyErr_SetString(is_type              ? PyExc_TypeError
+                    : code == errc::cuda ? PyExc_RuntimeError
+                                         : PyExc_ValueError,
+                    refusal.what());
+  }
+}
+
+/// For functions that Python calls: the result of `body`, or null with its exception raised.
+template <class Body>
+PyObject* guarded(const Body& body) noexcept {
+  try {
+    try {
+      return body().release();
+    } catch (...) {
+      translate(std::current_exception());
+    }
+  } catch (const std::exception& other) {
+    PyErr_SetString(PyExc_RuntimeError, other.what());
+  }
+  return nullptr;
+}
+
+inline std::string text_of(PyObject* value) {
+  const object text = own(PyObject_Str(value));
+  const object bytes = own(PyUnicode_AsEncodedString(text.get(), "ascii", "backslashreplace"));
+  return PyBytes_AsString(bytes.get());
+}
+
+inline bool raised::mentions(const char* words) const {
+  const std::string type = text_of(parts_->type.get());
+  const std::string message = parts_->value ? text_of(parts_->value.get()) : "";
+  return (type + message).find(words) != std::string::npos;
+}
+
+}  // namespace detail::py
+DEVSPAN_DETAIL_END
