@@ -57,6 +57,7 @@ NB_MODULE(bench_nanobind, m) {
   m.def("empty_like", [](const device_array<const float>& x) { return python::empty_like(x); });
   m.def("take_rank_1", [](strided_view<const float, 1> /*x*/, strided_view<float, 1> /*y*/) {});
   m.def("take_any_rank",
+        // NOLINTNEXTLINE(*-unnecessary-value-param): users take views by value
         [](strided_view<const float, any_rank> /*x*/, strided_view<float, any_rank> /*y*/) {});
   m.def("take_ndarray", [](const their_array& /*x*/, const their_array& /*y*/) {});
 }

@@ -85,7 +85,7 @@ TEST_CASE_METHOD(device_side, "gpu: scratch neither blocks nor is shared too soo
   through_scratch(slow, 2, [&] { busy.emplace(slow.stream()); });
   through_scratch(quick, 3, [] {});
   check(cudaStreamSynchronize(quick.stream()));
-  CHECK(busy->is_running());
+  CHECK((busy && busy->is_running()));
   busy.reset();
   CHECK((read(slow) == floats(4, 2) && read(quick) == floats(4, 3)));
 }

@@ -24,7 +24,7 @@ struct releases : test::fake_cuda {
   }
 
   /// Enough calls that whatever can be freed is.
-  void call_often() {
+  void call_often() const {
     for (int i = 0; i < 200; ++i) CHECK_FALSE(bytes::allocate({1}, a).empty());
   }
 

@@ -11,6 +11,7 @@
 using namespace devspan;
 
 // An exported interface made of devspan's types, which must draw no visibility warning.
+// NOLINTBEGIN(misc-use-internal-linkage)
 namespace NEIGHBOUR {
 
 struct workspace {
@@ -51,6 +52,7 @@ struct constant {
 void clear(device_span<float> y) { fill(y, 0.0F); }
 
 }  // namespace NEIGHBOUR
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
@@ -80,6 +82,7 @@ any_array allocate_sevens(int count) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(*-throwing-static-initialization): it only takes addresses
 extern "C" const neighbour_calls neighbour{
     [](std::uintptr_t y, int count, double value) { fill(make_span<double>(y, count), value); },
     [](std::uintptr_t y, int count, int value) {

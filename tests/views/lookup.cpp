@@ -6,6 +6,7 @@
 #include "devspan/algorithms.hpp"
 #include "devspan/reductions.hpp"
 
+// NOLINTBEGIN(misc-use-internal-linkage): they are as in a user's header
 namespace user {
 
 struct pixel {
@@ -32,6 +33,7 @@ bool finds_only_its_own() {
 }
 
 }  // namespace user
+// NOLINTEND(misc-use-internal-linkage)
 
 TEST_CASE("argument-dependent lookup finds no private name") {
   using namespace devspan;
