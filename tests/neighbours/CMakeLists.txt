@@ -24,6 +24,7 @@ set(CMAKE_CUDA_FLAGS_${build_type} "")
 
 devspan_add_neighbour(plain -O0 "${CMAKE_CUDA_ARCHITECTURES}")
 devspan_add_neighbour(older -O3 80-virtual)
+devspan_add_neighbour(twin -O0 80-virtual)  # at -O3 the compiler clones some calls out of harm's way
 
 # Code for compute_80, which the link step labels as this machine's. Some toolkits omit that linker.
 file(GLOB nvvm "${CUDAToolkit_BIN_DIR}/../nvvm/lib*/libnvvm.so*")

@@ -124,7 +124,7 @@ TEST_CASE_METHOD(device_side, "gpu: a module does not inherit another's right to
 }
 
 TEST_CASE_METHOD(device_side, "gpu: libraries for different architectures share a process") {
-  for (const char* name : {"plain", "older", "plain"}) {
+  for (const char* name : {"plain", "twin", "older", "plain"}) {
     INFO(name);
     check_values(*this, calls_of(open(name)));
   }
