@@ -1,4 +1,4 @@
-// A reduction in a static object's destructor, made before anything else was, works or throws.
+// A reduction in a static object's destructor works while CUDA lives, and throws afterwards.
 #include <cstdio>
 #include <cstdlib>
 
@@ -16,15 +16,20 @@ struct checked_at_exit {
       std::puts("summed");
     } catch (const devspan::cuda_error& failure) {
       std::puts(failure.what());
+      if (!outlives_cuda) std::_Exit(1);
     }
   }
+  bool outlives_cuda = true;
   devspan::device_array<float> ones;
-} last;
+} made_before_cuda;
 
 }  // namespace
 
 int main() {
-  last.ones = devspan::device_array<float>::allocate({count});
-  devspan::fill(last.ones, 1.0F);
-  return devspan::sum(last.ones) == count ? 0 : 1;
+  devspan::check(cudaFree(nullptr));
+  static checked_at_exit made_before_any_call{false, {}};
+  made_before_cuda.ones = made_before_any_call.ones =
+      devspan::device_array<float>::allocate({count});
+  devspan::fill(made_before_cuda.ones, 1.0F);
+  return devspan::sum(made_before_cuda.ones) == count ? 0 : 1;
 }
