@@ -25,13 +25,13 @@ devspan_add_tests(view_tests core/any_dims.cpp core/number.cpp core/stream_wrapp
 devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
-  algorithms/host.cpp algorithms/plan.cpp algorithms/tile_plan.cpp algorithms/transfer.cpp
-  algorithms/walkers.cpp)
+  algorithms/host.cpp engine/plan.cpp engine/tile_plan.cpp engine/transfer.cpp
+  engine/walkers.cpp)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   target_sources(border_tests PRIVATE mdspan.cpp)
 endif()
 devspan_add_tests(gpu_tests
-  algorithms/device.cu algorithms/engine.cu algorithms/reductions.cu driver/ordering.cu
+  algorithms/device.cu engine/walkers.cu algorithms/reductions.cu driver/ordering.cu
   memory/launch.cu memory/release.cu ecosystem.cu)
 
 devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)

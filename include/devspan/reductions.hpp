@@ -7,9 +7,9 @@
 
 #include <optional>
 
-#include "devspan/algorithms/reduce_kernels.hpp"
 #include "devspan/algorithms/reducers.hpp"
 #include "devspan/devspan.hpp"
+#include "devspan/engine/reduce_kernels.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

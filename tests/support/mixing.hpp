@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "devspan/algorithms/schedule.hpp"
+#include "devspan/engine/schedule.hpp"
 #include "support/layouts.hpp"
 
 namespace test {

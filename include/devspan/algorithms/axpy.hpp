@@ -6,8 +6,8 @@
 
 #include <type_traits>
 
-#include "devspan/algorithms/number.hpp"
 #include "devspan/algorithms/transform.hpp"
+#include "devspan/engine/elements/arithmetic.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

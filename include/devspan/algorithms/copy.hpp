@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "devspan/algorithms/copy_routes.hpp"
+#include "devspan/engine/copy_routes.hpp"
 #include "devspan/memory/array.hpp"
 
 DEVSPAN_DETAIL_BEGIN

@@ -4,9 +4,9 @@
 #include <tuple>
 #include <type_traits>
 
-#include "devspan/algorithms/host_loop.hpp"
-#include "devspan/algorithms/launch.hpp"
-#include "devspan/algorithms/operands.hpp"
+#include "devspan/engine/host_loop.hpp"
+#include "devspan/engine/launch.hpp"
+#include "devspan/engine/operands.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

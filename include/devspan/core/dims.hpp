@@ -1,7 +1,7 @@
 // Lists with one integer for each axis: shapes, strides and permutations.
 #pragma once
 
-#include "devspan/core/require.hpp"
+#include "devspan/core/precondition.hpp"
 #include "devspan/core/traits.hpp"
 
 #ifndef __CUDACC_RTC__

@@ -3,7 +3,7 @@
 
 #include "devspan/core/layout.hpp"
 #include "devspan/core/placement.hpp"
-#include "devspan/core/require.hpp"
+#include "devspan/core/precondition.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {

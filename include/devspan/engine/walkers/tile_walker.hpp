@@ -5,8 +5,8 @@
 // accesses.
 #pragma once
 
-#include "devspan/algorithms/tile_mover.hpp"
-#include "devspan/algorithms/walker.hpp"
+#include "devspan/engine/walkers/tile_mover.hpp"
+#include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

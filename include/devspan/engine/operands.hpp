@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "devspan/algorithms/plan.hpp"
+#include "devspan/engine/plan.hpp"
 #include "devspan/memory/launch_scope.hpp"
 #include "devspan/views/disjoint.hpp"
 

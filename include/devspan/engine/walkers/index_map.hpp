@@ -1,8 +1,8 @@
 // From a linear index to each operand's address, by multiplication instead of division.
 #pragma once
 
-#include "devspan/algorithms/bits.hpp"
-#include "devspan/algorithms/plan.hpp"
+#include "devspan/engine/elements/bits.hpp"
+#include "devspan/engine/plan.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -3,9 +3,9 @@
 
 #include <utility>
 
-#include "devspan/algorithms/bits.hpp"
 #include "devspan/core/dtype.hpp"
 #include "devspan/core/number.hpp"
+#include "devspan/engine/elements/bits.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -2,8 +2,8 @@
 // merges. Every order is fixed by the layout, so the same input gives the same bits.
 #pragma once
 
-#include "devspan/algorithms/launch.hpp"
-#include "devspan/algorithms/number.hpp"
+#include "devspan/engine/elements/arithmetic.hpp"
+#include "devspan/engine/launch.hpp"
 #include "devspan/memory/scratch.hpp"
 
 DEVSPAN_DETAIL_BEGIN

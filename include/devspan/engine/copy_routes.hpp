@@ -5,8 +5,8 @@
 
 #include <type_traits>
 
-#include "devspan/algorithms/transfer.hpp"
 #include "devspan/algorithms/transform.hpp"
+#include "devspan/engine/transfer.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

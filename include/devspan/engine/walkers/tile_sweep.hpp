@@ -1,9 +1,9 @@
 // How a block's threads share out the runs of one operand's tile.
 #pragma once
 
-#include "devspan/algorithms/access.hpp"
-#include "devspan/algorithms/index_map.hpp"
-#include "devspan/algorithms/tile_plan.hpp"
+#include "devspan/engine/elements/load_store.hpp"
+#include "devspan/engine/walkers/index_map.hpp"
+#include "devspan/engine/walkers/tile_plan.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -1,8 +1,8 @@
 // Any layout and any element type, one element at a time.
 #pragma once
 
-#include "devspan/algorithms/tuning.hpp"
-#include "devspan/algorithms/walker.hpp"
+#include "devspan/engine/tuning.hpp"
+#include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

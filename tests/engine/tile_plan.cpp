@@ -1,5 +1,5 @@
 // The choices in a tile's plan that decide its speed, and which no result would show.
-#include "devspan/algorithms/tile_plan.hpp"
+#include "devspan/engine/walkers/tile_plan.hpp"
 
 #include "support/layouts.hpp"
 #include "support/refusal.hpp"

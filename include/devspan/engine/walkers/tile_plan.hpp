@@ -6,8 +6,8 @@
 // whatever the alignment of the elements, and an element's place is still a sum of strides.
 #pragma once
 
-#include "devspan/algorithms/plan.hpp"
-#include "devspan/algorithms/tuning.hpp"
+#include "devspan/engine/plan.hpp"
+#include "devspan/engine/tuning.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -14,8 +14,8 @@
 
 #include <utility>
 
-#include "devspan/algorithms/index_map.hpp"
-#include "devspan/algorithms/pack.hpp"
+#include "devspan/engine/elements/pack.hpp"
+#include "devspan/engine/walkers/index_map.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -1,8 +1,8 @@
 // Every operand is one aligned block of memory: 16 bytes an access, and no index to decode.
 #pragma once
 
-#include "devspan/algorithms/tuning.hpp"
-#include "devspan/algorithms/walker.hpp"
+#include "devspan/engine/tuning.hpp"
+#include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "devspan/algorithms/walker.hpp"
+#include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

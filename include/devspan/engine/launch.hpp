@@ -1,8 +1,8 @@
 // The kernel that runs a walker, and its launch. Only a CUDA compiler sees these.
 #pragma once
 
-#include "devspan/algorithms/schedule.hpp"
 #include "devspan/driver/kernel_launcher.hpp"
+#include "devspan/engine/schedule.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -6,8 +6,8 @@
 // to a thread. A thread's packs are all in one row, so it finds the row and the shifts only once.
 #pragma once
 
-#include "devspan/algorithms/tuning.hpp"
-#include "devspan/algorithms/walker.hpp"
+#include "devspan/engine/tuning.hpp"
+#include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

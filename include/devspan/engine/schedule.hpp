@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "devspan/algorithms/dense_walker.hpp"
-#include "devspan/algorithms/general_walker.hpp"
-#include "devspan/algorithms/row_walker.hpp"
-#include "devspan/algorithms/tile_walker.hpp"
+#include "devspan/engine/walkers/dense_walker.hpp"
+#include "devspan/engine/walkers/general_walker.hpp"
+#include "devspan/engine/walkers/row_walker.hpp"
+#include "devspan/engine/walkers/tile_walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

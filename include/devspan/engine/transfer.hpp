@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include "devspan/algorithms/operands.hpp"
+#include "devspan/engine/operands.hpp"
 #include "devspan/memory/allocation.hpp"
 
 DEVSPAN_DETAIL_BEGIN

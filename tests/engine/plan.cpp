@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "devspan/algorithms/host_loop.hpp"
+#include "devspan/engine/host_loop.hpp"
 #include "support/layouts.hpp"
 #include "support/refusal.hpp"
 

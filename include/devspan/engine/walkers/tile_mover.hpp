@@ -3,8 +3,8 @@
 
 #include <tuple>
 
-#include "devspan/algorithms/access.hpp"
-#include "devspan/algorithms/tile_sweep.hpp"
+#include "devspan/engine/elements/load_store.hpp"
+#include "devspan/engine/walkers/tile_sweep.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "devspan/algorithms/bits.hpp"
+#include "devspan/engine/elements/bits.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -1,7 +1,7 @@
 // Up to 16 bytes of neighbouring elements, in registers.
 #pragma once
 
-#include "devspan/algorithms/access.hpp"
+#include "devspan/engine/elements/load_store.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
