@@ -9,6 +9,7 @@
 
 #include <atomic>
 
+#include "devspan/core/layout.hpp"
 #include "devspan/driver/queue.hpp"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
@@ -45,6 +46,26 @@ inline void check_launch(cudaError_t status) {
   check(status, "launching a kernel");
 }
 
+/// Lets a kernel use all of the device's shared memory. Always asking for the same amount keeps
+/// threads that want different ones from undoing each other. Returns what is now allowed.
+DEVSPAN_DETAIL_COLD inline int allow_shared_memory(const void* kernel, std::size_t wanted) {
+  cudaFuncAttributes loaded{};
+  check_launch(cudaFuncGetAttributes(&loaded, kernel));
+  if (wanted <= magnitude(loaded.maxDynamicSharedSizeBytes))
+    return loaded.maxDynamicSharedSizeBytes;
+  int total = 0;
+  check(driver().device_attribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                                  device_of(nullptr)),
+        "cuDeviceGetAttribute");
+  const int most = total - static_cast<int>(loaded.sharedSizeBytes);
+  if (wanted > magnitude(most)) {
+    fail(errc::invalid_argument, "expected at most ", most, " bytes of dynamic shared memory for ",
+         "this kernel on this GPU, got ", wanted, "; use smaller tiles");
+  }
+  check_launch(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+  return most;
+}
+
 struct launch_shape {
   unsigned blocks;
   int threads;
@@ -69,6 +90,9 @@ class kernel_launcher {
   DEVSPAN_DETAIL_OUTLINED void launch(const void* kernel, const launch_shape& shape,
                                       const queue& work, void** arguments) {
     const loaded_kernel& loaded = find(kernel, shape.threads, context_life(work.context));
+    if (shape.shared_bytes > loaded.shared_allowed.load()) {
+      loaded.shared_allowed = allow_shared_memory(kernel, magnitude(shape.shared_bytes));
+    }
     CUlaunchAttribute early{};
     early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     early.value.programmaticStreamSerializationAllowed = 1;
@@ -92,6 +116,7 @@ class kernel_launcher {
     context_life context;
     CUfunction function;
     bool waits_by_itself;
+    mutable std::atomic<int> shared_allowed;  ///< dynamic bytes
     const loaded_kernel* older;
   };
 
@@ -108,8 +133,11 @@ class kernel_launcher {
     check_launch(cudaFuncGetAttributes(&attributes, kernel));
     check_launch(cudaGetFuncBySymbol(&function, kernel));
     static_cast<void>(is_exiting());
-    auto* const fresh =
-        new loaded_kernel{context, function, proves_waiting(attributes, threads), newest_.load()};
+    auto* const fresh = new loaded_kernel{context,
+                                          function,
+                                          proves_waiting(attributes, threads),
+                                          {attributes.maxDynamicSharedSizeBytes},
+                                          newest_.load()};
     while (!newest_.compare_exchange_weak(fresh->older, fresh)) {
     }
     return *fresh;

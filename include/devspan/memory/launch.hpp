@@ -104,24 +104,6 @@ Parameter to_parameter(const Argument& argument) {
   }
 }
 
-/// Lets a kernel use all of the device's shared memory. Always asking for the same amount keeps
-/// threads that want different ones from undoing each other.
-DEVSPAN_DETAIL_COLD inline void allow_shared_memory(const void* kernel, std::size_t wanted) {
-  cudaFuncAttributes loaded{};
-  check_launch(cudaFuncGetAttributes(&loaded, kernel));
-  if (wanted <= magnitude(loaded.maxDynamicSharedSizeBytes)) return;
-  int total = 0;
-  check(driver().device_attribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                                  device_of(nullptr)),
-        "cuDeviceGetAttribute");
-  const int most = total - static_cast<int>(loaded.sharedSizeBytes);
-  if (wanted > magnitude(most)) {
-    fail(errc::invalid_argument, "expected at most ", most, " bytes of dynamic shared memory for ",
-         "this kernel on this GPU, got ", wanted, "; use smaller tiles");
-  }
-  check_launch(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
-}
-
 DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const launch_config& config,
                                                     participants operands,
                                                     std::initializer_list<const void*> arguments) {
