@@ -2,7 +2,7 @@ devspan_find_catch2()
 find_package(Threads REQUIRED)
 include(../cmake/released.cmake)
 
-add_library(devspan_test_support STATIC support/fake_cuda.cpp support/layouts.cpp)
+add_library(devspan_test_support STATIC support/fake_cuda.cpp support/layouts.cpp support/operands.cpp)
 target_include_directories(devspan_test_support PUBLIC .)
 target_link_libraries(devspan_test_support PUBLIC devspan_strict Catch2::Catch2 Threads::Threads)
 if(DEVSPAN_SANITIZE)
@@ -26,7 +26,7 @@ devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memor
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
   algorithms/host.cpp engine/plan.cpp engine/tile_plan.cpp engine/transfer.cpp
-  engine/walkers.cpp)
+  engine/walkers.cpp engine/schedule.cpp)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   target_sources(border_tests PRIVATE mdspan.cpp)
 endif()

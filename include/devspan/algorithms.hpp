@@ -6,5 +6,6 @@
 #include "devspan/algorithms/axpy.hpp"
 #include "devspan/algorithms/convert.hpp"
 #include "devspan/algorithms/copy.hpp"
+#include "devspan/algorithms/fill.hpp"
 #include "devspan/algorithms/transform.hpp"
 #include "devspan/devspan.hpp"

@@ -17,9 +17,10 @@ namespace detail {
 /// Checks the inputs and plans them. Empty ones have no plan.
 template <class... More>
 std::optional<plan> plan_inputs(const any_view& x, const More&... more) {
-  require_one_shape({&x, &more...});
+  const auto inputs = {call_operand{&x, role::read}, call_operand{&more, role::read}...};
+  require_one_shape(inputs);
   if (x.empty()) return std::nullopt;
-  return make_plan({&x, &more...});
+  return make_plan(inputs);
 }
 
 template <class X, class... More>
@@ -37,7 +38,15 @@ auto reduce_on_host(const std::optional<plan>& layout) {
   if (!layout) return whole.total();
   for_each_piece(*layout, 8192, cut_along::slowest, [&](const plan& piece) {
     Reducer part{};
-    run_on_host<only_read<T>, More...>(piece, part);
+    const host_order order(piece);
+    order.for_each_run([&](const uintptr* at, index_t length) {
+      for (index_t i = 0; i < length; ++i) {
+        const auto element = [&](int k) {
+          return recast<T>(load<bits_of<T>>(offset_by(at[k], i * order.step(k))));
+        };
+        part(element(0), (static_cast<void>(sizeof(More)), element(1))...);
+      }
+    });
     whole.merge(part);
   });
   return whole.total();

@@ -141,4 +141,38 @@ void check_transform(Side& side) {
   CHECK(side.read(y) == std::vector<double>{3, 8, 1});
 }
 
+struct tag_and_halve {
+  struct both {
+    index_t tag;
+    float half;
+  };
+  DEVSPAN_HOST_DEVICE both operator()(index_t row, index_t column, float x) const {
+    return {10 * row + column, x / 2};
+  }
+};
+
+template <class Side>
+void check_outputs_and_indices(Side& side) {
+  using namespace devspan;
+  const auto xs = side.view(floats{2, 4, 6, 8, 10, 12});
+  const auto tags = side.view(std::vector<int>(6, -1));
+  const auto x = xs.template reshape<2>({2, 3});
+  const auto tag = tags.template reshape<2>({3, 2}).transpose().flip(1);
+  const std::tuple inputs{index_along(x, 0), index_along(x, -1), x};
+  transform(inputs, std::tuple{tag, x}, tag_and_halve{});
+  CHECK(side.read(xs) == floats{1, 2, 3, 4, 5, 6});
+  CHECK(side.read(tags) == std::vector<int>{2, 12, 1, 11, 0, 10});
+
+  const auto same_bytes = x.template reinterpret<int>().flip(0).flip(0);
+  CHECK_REFUSED(transform(inputs, std::tuple{same_bytes, x}, tag_and_halve{}), overlap,
+                {"outputs"});
+  CHECK_REFUSED(transform(inputs, std::tuple{tag, x.flip(1)}, tag_and_halve{}), overlap);
+  CHECK_REFUSED(transform(inputs, std::tuple{tag, x.transpose()}, tag_and_halve{}), shape_mismatch);
+  CHECK_REFUSED(transform(std::tuple{index_along(xs, 0), index_along(x, 1), x}, std::tuple{tag, x},
+                          tag_and_halve{}),
+                rank_mismatch);
+  CHECK_REFUSED(index_along(x, 2), invalid_argument, {"axis 2"});
+  CHECK(side.read(xs) == floats{1, 2, 3, 4, 5, 6});
+}
+
 }  // namespace test

@@ -20,6 +20,9 @@ TEST_CASE_METHOD(device_side, "gpu: convert rounds once and saturates") {
   test::check_conversions(*this);
 }
 TEST_CASE_METHOD(device_side, "gpu: transform mixes types") { test::check_transform(*this); }
+TEST_CASE_METHOD(device_side, "gpu: transform takes indices and several outputs") {
+  test::check_outputs_and_indices(*this);
+}
 
 TEST_CASE_METHOD(device_side, "gpu: every complex type gives the same result") {
   test::check_complex<std::complex<float>>(*this);

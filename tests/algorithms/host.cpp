@@ -38,6 +38,29 @@ TEST_CASE_METHOD(host_side, "host: overlap is refused, interleaving is not") {
 TEST_CASE_METHOD(host_side, "host: narrow floats round once") { test::check_narrow_floats(*this); }
 TEST_CASE_METHOD(host_side, "host: integers wrap") { test::check_integers(*this); }
 TEST_CASE_METHOD(host_side, "host: transform mixes types") { test::check_transform(*this); }
+TEST_CASE_METHOD(host_side, "host: transform takes indices and several outputs") {
+  test::check_outputs_and_indices(*this);
+}
+TEST_CASE_METHOD(host_side, "host: a function may return a standard tuple, of one value too") {
+  const auto x = view(test::floats{1, 2});
+  const auto y = view(std::vector<int>(2));
+  transform(x, std::tuple{x, y}, [](float value) { return std::pair{-value, 2 * value}; });
+  transform(y, std::tuple{y}, [](int value) { return std::tuple{value + 1}; });
+  CHECK(read(x) == test::floats{-1, -2});
+  CHECK(read(y) == std::vector<int>{3, 5});
+}
+TEST_CASE_METHOD(host_side, "host: long runs are filled and copied whole, and no further") {
+  const auto x = view(std::vector<std::uint16_t>(102, 9));
+  fill(x.slice(0, 1, 101), 0x0101);
+  fill(x.slice(0, 1, 51), 0x0102);
+  std::vector<std::uint16_t> expected(102, 0x0101);
+  std::fill_n(expected.begin(), 51, 0x0102);
+  expected.front() = expected.back() = 9;
+  CHECK(read(x) == expected);
+  const auto y = view(std::vector<std::uint16_t>(102, 9));
+  copy(x.slice(0, 1, 101), y.slice(0, 1, 101));
+  CHECK(read(y) == expected);
+}
 TEST_CASE_METHOD(host_side, "host: reductions of random layouts") {
   test::check_random_reductions(*this, 100, 40000);
 }

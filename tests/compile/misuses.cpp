@@ -55,6 +55,12 @@ void algorithms(host_view<float, 1> x, host_view<int, 1> integers, host_view<con
   fill(any_view(x), 1.0F);                                   // error: use visit
 }
 
+void counts(host_view<char, 1> a, host_view<const char, 1> constant) {
+  transform(a, std::tuple{a, a, a, a, a}, 0);                // error: at most four outputs
+  transform(std::tuple{a, a, a, a, a, a, a, a, a, a, a, a, a, a, a, a}, a, 0);  // error: at most sixteen
+  transform(a, std::tuple{a, constant}, 0);                  // error: elements are const
+}
+
 void values(host_view<int, 1> integers, host_view<bool, 1> flags, const double& half) {
   fill(integers, 2.7L);                                      // error: needs an integer value
   fill(flags, 2.7L);                                         // error: needs an integer value

@@ -1,6 +1,7 @@
 #include <algorithm>
 
-#include "devspan/engine/host_loop.hpp"
+#include "devspan/engine/host_order.hpp"
+#include "devspan/engine/pieces.hpp"
 #include "support/layouts.hpp"
 #include "support/refusal.hpp"
 
@@ -15,16 +16,15 @@ constexpr uintptr base = uintptr{1} << 40;
 plan plan_for(const test::layout& y, const test::layout& x) {
   const any_view first = y.over(reinterpret_cast<void*>(base), dtype_of<char>, on_host());
   const any_view second = x.over(reinterpret_cast<void*>(base), dtype_of<char>, on_host());
-  return make_plan({&first, &second});
+  return make_plan({{&first, role::written}, {&second, role::read}});
 }
 
 void add_pairs(const plan& layout, pairs& result) {
-  for_each_row(layout, [&](const uintptr* at) {
-    for (index_t i = 0; i < layout.extents[0]; ++i) {
-      result.emplace_back(static_cast<index_t>(at[0] - base) + i * layout.operands[0].strides[0],
-                          static_cast<index_t>(at[1] - base) + i * layout.operands[1].strides[0]);
-    }
-  });
+  uintptr at[max_operands] = {layout.operands[0].address, layout.operands[1].address};
+  odometer indices(layout, 0, layout.rank);
+  for (bool more = true; more; more = indices.advance(at)) {
+    result.emplace_back(static_cast<index_t>(at[0] - base), static_cast<index_t>(at[1] - base));
+  }
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Random layouts through every kernel, against a plain reference, with guard bytes.
 #include <algorithm>
 
-#include "devspan/algorithms/transform.hpp"
 #include "support/device_side.cuh"
 #include "support/mixing.hpp"
 
@@ -10,53 +9,61 @@ namespace {
 using namespace devspan;
 using namespace devspan::detail;
 
-template <class Out, class... In>
+/// Hopper's thresholds would keep arrays that are small enough to test from some of the kernels.
+const policy& eager_policy() {
+  static const policy rules = [] {
+    policy lowered = current_policy();
+    lowered.general_max_elements = 2000;
+    lowered.general_min_threads = 1000;
+    lowered.tile_min_elements = 20000;
+    lowered.tile_min_count = 2;
+    return lowered;
+  }();
+  return rules;
+}
+
+template <class Case>
 void check_engine(int seed) {
-  constexpr std::size_t count = 1 + sizeof...(In);
+  using outputs = typename Case::outputs;
+  using inputs = typename Case::inputs;
   test::device_side gpu;
   test::dice random(seed);
   test::method_counts counts;
   for (int trial = 0; trial < test::setting("DEVSPAN_TEST_CASES", 1500); ++trial) {
-    const index_t least = tuning::general_max_elements;
-    const test::mixing_case<Out, In...> mixing(
-        random, test::random_shape(random, random.one_in(5) ? random.between(1, 5000)
-                                                            : random.between(least, 2 * least)));
+    const Case mixing(
+        random, test::random_shape(random, random.between(1, random.one_in(5) ? 5000 : 60000)));
     INFO(mixing.text());
-    std::array<device_span<unsigned char>, count> buffers;
-    std::array<unsigned char*, count> bases{};
-    std::array<any_view, count> views;
-    for (std::size_t k = 0; k < count; ++k)
-      bases[k] = (buffers[k] = gpu.view(mixing.buffers[k])).data();
-    for (std::size_t k = 0; k < count; ++k)
-      views[k] = mixing.view(k, bases, access::where(buffers[k]));
+    std::vector<device_span<unsigned char>> buffers;
+    std::vector<unsigned char*> bases;
+    for (const auto& bytes : mixing.buffers()) {
+      buffers.push_back(bytes.empty() ? device_span<unsigned char>() : gpu.view(bytes));
+      bases.push_back(buffers.back().data());
+    }
 
-    std::apply(
-        [&](const auto&... each) {
-          schedule<0, Out, In...>(make_plan({&each...}),
-                                  [&](const auto& walker) { counts.note(walker); });
-          elementwise<Out, In...>::template run<false>(
-              test::mix<typename leader_role<Out>::leader>{}, {}, no_scalars(), each...);
-        },
-        views);
-    REQUIRE((gpu.read(buffers[0]) == mixing.expected()));
+    const plan layout = Case::plan_for(mixing.views(bases, access::where(buffers[0])));
+    schedule<outputs, inputs>(layout, &eager_policy,
+                              [&](const auto& walker) { counts.note(walker); });
+    const work_scope scope({participant(buffers[0])}, {});
+    run_on_device<outputs, inputs>(layout, scope.work(), typename Case::function{}, &eager_policy);
+    const auto expected = mixing.expected();
+    for (std::size_t k = 0; k < Case::types::output_count; ++k) {
+      REQUIRE((gpu.read(buffers[k]) == expected[k]));
+    }
     gpu.forget();
   }
-  const std::ptrdiff_t first = signature<Out, In...>::is_packable ? 0 : 2;
-  CHECK(*std::min_element(counts.of.begin() + first, counts.of.end()) > 0);
+  CHECK(counts.of[static_cast<int>(method::tile)] > 0);
+  CHECK(counts.of[static_cast<int>(method::general)] > 0);
+  CHECK((counts.of[static_cast<int>(method::rows)] > 0) == Case::types::is_packable);
 }
 
 }  // namespace
 
-TEST_CASE("gpu: random layouts of 1-byte elements") { check_engine<updated<blob<1>>, blob<1>>(11); }
-TEST_CASE("gpu: random layouts of 2-byte elements") {
-  check_engine<updated<blob<2>>, blob<2>, blob<2>>(12);
+TEST_CASE("gpu: random layouts of 1-byte elements") { check_engine<test::calls::bytes>(11); }
+TEST_CASE("gpu: random layouts of two outputs and an index") {
+  check_engine<test::calls::halves>(12);
 }
-TEST_CASE("gpu: random layouts of 4-byte elements") { check_engine<blob<4>, blob<4>>(13); }
-TEST_CASE("gpu: random layouts of mixed sizes") { check_engine<blob<2>, blob<8, 4>, blob<1>>(14); }
-TEST_CASE("gpu: random layouts of 16-byte elements") {
-  check_engine<blob<16>, blob<1>, blob<16>>(15);
-}
-TEST_CASE("gpu: random layouts of odd sizes") {
-  check_engine<blob<3, 1>, blob<12, 4>, blob<3, 1>>(16);
-}
-TEST_CASE("gpu: random layouts with no input") { check_engine<blob<8>>(17); }
+TEST_CASE("gpu: random layouts of three outputs") { check_engine<test::calls::mixed>(13); }
+TEST_CASE("gpu: random layouts of 16-byte elements") { check_engine<test::calls::wide>(14); }
+TEST_CASE("gpu: random layouts of odd sizes") { check_engine<test::calls::odd>(15); }
+TEST_CASE("gpu: random layouts with no input") { check_engine<test::calls::no_input>(16); }
+TEST_CASE("gpu: random layouts of sixteen operands") { check_engine<test::calls::sixteen>(17); }

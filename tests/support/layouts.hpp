@@ -21,6 +21,7 @@ class dice {
   index_t between(index_t low, index_t high) {
     return low + static_cast<index_t>(engine_() % static_cast<std::uint64_t>(high - low + 1));
   }
+  std::size_t below(std::size_t count) { return engine_() % count; }
   bool one_in(index_t n) { return between(1, n) == 1; }
   std::vector<unsigned char> bytes(index_t count);
 

@@ -1,108 +1,135 @@
-// A random elementwise case whose result depends on every byte of every input, and its reference.
+// A random elementwise case whose results depend on every byte of every input, and its reference.
 #pragma once
 
 #include <array>
 #include <cstring>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "devspan/engine/schedule.hpp"
-#include "support/layouts.hpp"
+#include "devspan/engine/elementwise.hpp"
+#include "support/operands.hpp"
 
 namespace test {
 
 using devspan::detail::blob;
+using devspan::detail::lazy_index;
+using devspan::detail::type_list;
 
-template <class Out>
-struct mix {
-  template <class... In>
-  DEVSPAN_HOST_DEVICE Out operator()(const In&... inputs) const {
-    std::uint32_t hash = 17;
-    [[maybe_unused]] const auto absorb = [&](const auto& input) {
-      for (const auto unit : input.units) hash = (hash ^ unit) * 0x9E3779B1U + (hash >> 15);
-    };
-    (absorb(inputs), ...);
-    Out result;
+template <class... T>
+struct several;
+template <class A, class B>
+struct several<A, B> {
+  A a;
+  B b;
+};
+template <class A, class B, class C>
+struct several<A, B, C> {
+  A a;
+  B b;
+  C c;
+};
+template <class A, class B, class C, class D>
+struct several<A, B, C, D> {
+  A a;
+  B b;
+  C c;
+  D d;
+};
+
+struct hasher {
+  std::uint32_t hash = 17;
+
+  DEVSPAN_HOST_DEVICE void absorb_word(std::uint32_t word) {
+    hash = (hash ^ word) * 0x9E3779B1U + (hash >> 15);
+  }
+  DEVSPAN_HOST_DEVICE void absorb(index_t index) {
+    absorb_word(static_cast<std::uint32_t>(index));
+    absorb_word(static_cast<std::uint32_t>(index >> 32));
+  }
+  template <class Blob>
+  DEVSPAN_HOST_DEVICE void absorb(const Blob& input) {
+    for (const auto unit : input.units) absorb_word(unit);
+  }
+  template <class Blob>
+  DEVSPAN_HOST_DEVICE Blob next() {
+    Blob result;
     for (auto& unit : result.units) {
       hash = hash * 0x85EBCA6BU + 1;
-      unit = static_cast<typename Out::unit>(hash ^ hash >> 16);
+      unit = static_cast<typename Blob::unit>(hash ^ hash >> 16);
     }
     return result;
   }
 };
 
-/// Operand 0 is the output. The last input is sometimes the output itself, where its type allows.
-template <class Role, class... In>
-struct mixing_case {
-  using Out = typename devspan::detail::leader_role<Role>::leader;
-  static constexpr std::size_t count = 1 + sizeof...(In);
-  static constexpr std::array<index_t, count> sizes{sizeof(Out), sizeof(In)...};
-  static constexpr std::array<index_t, count> alignments{alignof(Out), alignof(In)...};
-
-  std::array<layout, count> layouts;
-  std::array<std::vector<unsigned char>, count> buffers;
-  std::array<index_t, count> skews{};  ///< bytes before a buffer's first element
-  bool in_place = false;
-
-  mixing_case(dice& random, const shape_type& shape) {
-    const bool all_dense = random.one_in(8);
-    for (std::size_t k = 0; k < count; ++k) {
-      layouts[k] = all_dense ? row_major_layout(shape)
-                             : random_layout(random, shape, k == 0 ? role::output : role::input);
-      skews[k] = 64 + (random.one_in(2) ? alignments[k] % sizes[k] : 0);
-      buffers[k] = random.bytes(skews[k] + layouts[k].capacity * sizes[k] + 64);
+template <class... Out>
+struct mix {
+  template <class... In>
+  DEVSPAN_HOST_DEVICE auto operator()(const In&... inputs) const {
+    hasher state;
+    (state.absorb(inputs), ...);
+    if constexpr (sizeof...(Out) == 1) {
+      return state.next<Out...>();
+    } else {
+      return several<Out...>{state.next<Out>()...};
     }
-    in_place = count > 1 && sizes.front() == sizes.back() && random.one_in(2);
+  }
+};
+
+template <class Outputs, class Inputs>
+class mixing_case;
+
+template <class... Out, class... In>
+class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands {
+ public:
+  using outputs = devspan::detail::numbered_from<0, Out...>;
+  using inputs = devspan::detail::numbered_from<sizeof...(Out), In...>;
+  using types = devspan::detail::operand_types<outputs, inputs>;
+  using function = mix<Out...>;
+
+  mixing_case(dice& random, const shape_type& shape)
+      : random_operands(random, shape, {describe<Out>()..., describe<In>()...}, sizeof...(Out)) {}
+
+  [[nodiscard]] static devspan::detail::plan plan_for(const std::vector<devspan::any_view>& all) {
+    using devspan::detail::role;
+    const role roles[] = {(static_cast<void>(sizeof(Out)), role::written)...,
+                          (describe<In>().size == 0 ? role::index : role::read)...};
+    std::vector<devspan::detail::call_operand> list;
+    list.reserve(all.size());
+    for (const devspan::any_view& view : all) list.push_back({&view, roles[list.size()]});
+    return devspan::detail::plan_call({list.data(), types::count});
   }
 
-  [[nodiscard]] std::size_t source_of(std::size_t k) const {
-    return in_place && k == count - 1 ? 0 : k;
-  }
-
-  /// Operand `k`, where the buffers are at `bases`.
-  [[nodiscard]] devspan::any_view view(std::size_t k,
-                                       const std::array<unsigned char*, count>& bases,
-                                       const devspan::detail::placement& where) const {
-    const std::size_t source = source_of(k);
-    const devspan::dtype type{devspan::dtype_kind::opaque, 8, static_cast<std::uint32_t>(sizes[k])};
-    return layouts[source].over(bases[source] + skews[source], type, where);
-  }
-
-  /// The whole output buffer afterwards, guard bytes and gaps included.
-  [[nodiscard]] std::vector<unsigned char> expected() const {
-    return expected(std::index_sequence_for<In...>{});
-  }
-
-  [[nodiscard]] std::string text() const {
-    std::string result;
-    for (std::size_t k = 0; k < count; ++k) {
-      result += std::to_string(sizes[k]) + " bytes: " + layouts[source_of(k)].text() + "\n";
-    }
-    return result;
-  }
+  /// Every buffer afterwards, guard bytes and gaps included.
+  [[nodiscard]] memory expected() const { return expected(outputs{}, inputs{}); }
 
  private:
   template <class T>
-  [[nodiscard]] T read(std::size_t k, index_t place) const {
-    T value;
-    std::memcpy(&value, buffers[source_of(k)].data() + skews[source_of(k)] + place * sizes[k],
-                sizeof value);
-    return value;
+  static element describe() {
+    return {std::is_same_v<T, lazy_index> ? 0 : index_t{sizeof(T)}, alignof(T)};
   }
 
-  template <std::size_t... I>
-  [[nodiscard]] std::vector<unsigned char> expected(std::index_sequence<I...> /*inputs*/) const {
-    const std::array<std::vector<index_t>, count> places{layouts[0].places(),
-                                                         layouts[source_of(I + 1)].places()...};
-    std::vector<unsigned char> result = buffers[0];
-    for (std::size_t i = 0; i < places[0].size(); ++i) {
-      const auto with = [&](const auto&... old) {
-        return mix<Out>{}(read<In>(I + 1, places[I + 1][i])..., old...);
+  template <class Input>
+  [[nodiscard]] auto read(index_t place) const {
+    if constexpr (Input::is_index) {
+      return place;
+    } else {
+      typename Input::value value;
+      std::memcpy(&value, buffers()[source_of(Input::number)].data() + place, sizeof value);
+      return value;
+    }
+  }
+
+  template <class... O, class... I>
+  [[nodiscard]] memory expected(type_list<O...> /*outputs*/, type_list<I...> /*inputs*/) const {
+    const std::vector<index_t> at[] = {places(O::number)..., places(I::number)...};
+    memory result = buffers();
+    for (std::size_t i = 0; i < at[0].size(); ++i) {
+      hasher state;
+      (state.absorb(read<I>(at[I::number][i])), ...);
+      const auto write = [&](std::size_t k, const auto& value) {
+        std::memcpy(result[k].data() + at[k][i], &value, sizeof value);
       };
-      const Out value =
-          devspan::detail::leader_role<Role>::reads ? with(read<Out>(0, places[0][i])) : with();
-      std::memcpy(result.data() + skews[0] + places[0][i] * sizes[0], &value, sizeof value);
+      (write(O::number, state.next<typename O::value>()), ...);
     }
     return result;
   }
@@ -112,16 +139,32 @@ struct mixing_case {
 struct method_counts {
   std::array<int, 4> of{};
 
-  template <template <class, class, class...> class Walker, class Indices, class Out, class... In>
-  void note(const Walker<Indices, Out, In...>& /*walker*/) {
+  template <template <class, class> class Walker, class Outputs, class Inputs>
+  void note(const Walker<Outputs, Inputs>& /*walker*/) {
     using namespace devspan::detail;
-    using type = Walker<Indices, Out, In...>;
-    const method used = is_same<type, dense_walker<Indices, Out, In...>>  ? method::dense
-                        : is_same<type, row_walker<Indices, Out, In...>>  ? method::rows
-                        : is_same<type, tile_walker<Indices, Out, In...>> ? method::tile
-                                                                          : method::general;
+    using type = Walker<Outputs, Inputs>;
+    const method used = is_same<type, dense_walker<Outputs, Inputs>>  ? method::dense
+                        : is_same<type, row_walker<Outputs, Inputs>>  ? method::rows
+                        : is_same<type, tile_walker<Outputs, Inputs>> ? method::tile
+                                                                      : method::general;
     ++of[static_cast<std::size_t>(used)];
   }
 };
+
+/// The calls that the random tests make, on the CPU and on the GPU.
+namespace calls {
+using b1 = blob<1>;
+using b2 = blob<2>;
+using b4 = blob<4>;
+using bytes = mixing_case<type_list<b1>, type_list<b1, b1>>;
+using halves = mixing_case<type_list<b2, b2>, type_list<b2, lazy_index, b2>>;
+using mixed = mixing_case<type_list<b2, b4, b1>, type_list<blob<8, 4>, b1>>;
+using wide = mixing_case<type_list<blob<16>>, type_list<b1, blob<16>>>;
+using odd = mixing_case<type_list<blob<3, 1>>, type_list<blob<12, 4>, blob<3, 1>, lazy_index>>;
+using no_input = mixing_case<type_list<b4>, type_list<>>;
+using sixteen =
+    mixing_case<type_list<b4, b4, b2, b4>,
+                type_list<b4, b4, b4, b4, lazy_index, b4, b4, b2, b4, b4, b4, lazy_index>>;
+}  // namespace calls
 
 }  // namespace test

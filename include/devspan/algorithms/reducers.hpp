@@ -40,8 +40,8 @@ struct sum_reducer {
 
   DEVSPAN_DETAIL_INLINE void operator()(const T& x) noexcept { sum = sum + compute_as<value>(x); }
 
-  /// One term of a dot product. `x` leads the plan, and so comes last.
-  DEVSPAN_DETAIL_INLINE void operator()(const T& y, const T& x) noexcept {
+  /// One term of a dot product.
+  DEVSPAN_DETAIL_INLINE void operator()(const T& x, const T& y) noexcept {
     auto conjugate = compute_as<value>(x);
     if constexpr (is_complex<T>) conjugate.im = -conjugate.im;
     sum = sum + conjugate * compute_as<value>(y);

@@ -5,28 +5,29 @@
 
 #include <type_traits>
 
-#include "devspan/algorithms/transform.hpp"
+#include "devspan/engine/elementwise.hpp"
 #include "devspan/engine/transfer.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-struct identity {
-  template <class Bits>
-  DEVSPAN_DETAIL_INLINE Bits operator()(const Bits& value) const noexcept {
-    return value;
-  }
-};
+/// A copy's output and its input.
+template <class Bits>
+using copy_target = numbered_from<0, Bits>;
+template <class Bits>
+using copy_source = numbered_from<1, Bits>;
+template <class Bits>
+using copier = elementwise<copy_target<Bits>, copy_source<Bits>>;
 
 template <class Bits>
 void repack_on_host(const plan& layout) {
   identity function;
-  run_on_host<Bits, Bits>(layout, function);
+  host_loop<copy_target<Bits>, copy_source<Bits>>::run(layout, function);
 }
 
 template <class Bits>
 void repack_on_device(const plan& layout, const queue& work) {
-  run_on_device<Bits, Bits>(layout, work, identity{});
+  run_on_device<copy_target<Bits>, copy_source<Bits>>(layout, work, identity{});
 }
 
 /// A copy with a device at one end at least.
@@ -38,13 +39,13 @@ void copy_with_device(const any_view& source, const any_view& target, optional_s
   } else if (has_host_end || crosses_devices(source, target)) {
     transfer(source, target, stream, {&repack_on_host<Bits>, &repack_on_device<Bits>});
   } else {
-    elementwise<Bits, Bits>::template run<false>(identity{}, stream, no_scalars(), target, source);
+    copier<Bits>::template run<false>(identity{}, stream, &target, &source);
   }
 }
 
 template <class Bits>
 void copy_on_host(const any_view& source, const any_view& target) {
-  elementwise<Bits, Bits>::template run<true>(identity{}, {}, no_scalars(), target, source);
+  copier<Bits>::template run<true>(identity{}, {}, &target, &source);
 }
 
 /// Without nvcc an array is taken to be dense, as those from `allocate` are, and `transfer` checks.
@@ -75,10 +76,11 @@ inline bool check_untyped_copy(const any_view& source, const any_view& target) {
          "; use convert on typed views");
   }
   require_not_read_only(target, "the output");
-  require_one_shape({&target, &source});
+  const auto operands = {call_operand{&target, role::written}, call_operand{&source, role::read}};
+  require_one_shape(operands);
   if (target.empty()) return false;
   require_distinct_elements(target, "the output");
-  return !plan_call({&target, &source}).coincide(0, 1);
+  return !plan_call(operands).coincide(0, 1);
 }
 
 /// Elements as a new last axis of `unit`-byte pieces, unless each is one piece. A view with no

@@ -1,16 +1,18 @@
-// The kernel that runs a walker, and its launch. Only a CUDA compiler sees these.
+// What every kernel of the engine needs: its team, its launch, and a way in for a large walker.
+// Only a CUDA compiler sees these.
 #pragma once
 
+#include <cstring>
+
 #include "devspan/driver/kernel_launcher.hpp"
-#include "devspan/engine/schedule.hpp"
+#include "devspan/engine/elements/load_store.hpp"
+#include "devspan/engine/tuning.hpp"
+#include "devspan/memory/scratch.hpp"
+
+#ifdef __CUDACC__
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// The base of a function with scalars in memory, which its `fetch_scalars()` reads once a thread.
-struct has_scalars {};
-
-#ifdef __CUDACC__
 
 /// The threads of a block.
 struct block_team {
@@ -25,16 +27,6 @@ struct block_team {
   }
 };
 
-template <class Walker, class Function>
-DEVSPAN_DETAIL_KERNEL(Walker::threads)
-walk(const Walker walker, Function function) {
-  await_predecessor();
-  if constexpr (std::is_base_of_v<has_scalars, Function>) function.fetch_scalars();
-  // Called from device code proper, a host-only function is an error and not a silent no-op.
-  auto on_device = [&](const auto&... inputs) { return function(inputs...); };
-  walker.run(blockIdx.x, block_team{}, on_device);
-}
-
 template <auto Kernel, class... Arguments>
 void launch_kernel(const launch_shape& shape, const queue& work, const Arguments&... arguments) {
   static_assert(std::is_same_v<decltype(Kernel), void (*)(Arguments...)>);
@@ -43,25 +35,56 @@ void launch_kernel(const launch_shape& shape, const queue& work, const Arguments
   launcher.launch(reinterpret_cast<const void*>(Kernel), shape, work, const_cast<void**>(pointers));
 }
 
-/// Runs `function` over a plan, on a stream of the current context.
-template <class Out, class... In, class Function>
-void run_on_device(const plan& layout, const queue& work, const Function& function) {
-  schedule<sizeof(Function) + alignof(Function), Out, In...>(layout, [&](const auto& walker) {
-    using walker_type = std::decay_t<decltype(walker)>;
-    launch_kernel<&walk<walker_type, Function>>(
-        {walker.blocks(), walker_type::threads, walker.shared_bytes()}, work, walker, function);
-  });
+/// The most that a kernel's parameters may take, on every toolkit and GPU.
+inline constexpr std::size_t max_parameter_bytes = 4096;
+
+/// Whether a walker leaves room among the parameters for an `Other`.
+template <class Walker, class Other>
+inline constexpr bool fits_beside =
+    sizeof(Walker) + sizeof(Other) + alignof(Other) <= max_parameter_bytes;
+
+/// Stands for a walker that was left in GPU memory.
+template <class Walker>
+struct stored_walker {
+  static constexpr int threads = Walker::threads;
+  const Walker* walker;
+
+  template <class... Arguments>
+  __device__ __forceinline__ void run(Arguments&&... arguments) const {
+    walker->run(arguments...);
+  }
+};
+
+template <int Words>
+struct parcel {
+  uint4 words[Words];
+};
+
+template <int Words>
+DEVSPAN_DETAIL_KERNEL(Words)
+deliver(const parcel<Words> sent, uint4* to) {
+  await_predecessor();
+  to[threadIdx.x] = sent.words[threadIdx.x];
 }
 
-#else
-
-template <class Out, class... In, class Function>
-void run_on_device(const plan& /*layout*/, const queue& /*work*/, const Function& /*function*/) {
-  static_assert(always_false<Function>,
-                "devspan: work on device views needs a kernel; compile this file with nvcc");
+/// Copies a walker to the GPU as the parameters of small kernels. Unlike a copy from host memory,
+/// those neither wait nor leave a graph pointing at the host.
+template <class Walker>
+stored_walker<Walker> store_walker(const Walker& walker, scratch_space& scratch,
+                                   const queue& work) {
+  constexpr int words = 192;
+  constexpr std::size_t bytes = sizeof(parcel<words>);
+  uint4* const stored = scratch.take<uint4>(words * ceil_div(sizeof walker, bytes));
+  for (std::size_t done = 0; done < sizeof walker; done += bytes) {
+    parcel<words> next{};
+    std::memcpy(&next, reinterpret_cast<const char*>(&walker) + done,
+                smaller(bytes, sizeof walker - done));
+    launch_kernel<&deliver<words>>({1, words, 0}, work, next, stored + done / sizeof(uint4));
+  }
+  return {reinterpret_cast<const Walker*>(stored)};
 }
-
-#endif
 
 }  // namespace detail
 DEVSPAN_DETAIL_END
+
+#endif

@@ -1,10 +1,13 @@
 // What the algorithms ask of their operands, at compile time and at run time.
 #pragma once
 
+#include <tuple>
 #include <type_traits>
 
+#include "devspan/driver/work_scope.hpp"
+#include "devspan/engine/axis_index.hpp"
+#include "devspan/engine/elements/lazy_index.hpp"
 #include "devspan/engine/plan.hpp"
-#include "devspan/memory/launch_scope.hpp"
 #include "devspan/views/disjoint.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -35,15 +38,27 @@ struct operand_traits {
   static constexpr bool is_writable = !std::is_const_v<typename view::element_type>;
 };
 
+/// An index has no memory, and so goes with either side.
+template <>
+struct operand_traits<axis_index> {
+  using value = lazy_index;
+  static constexpr int rank = any_rank;
+  static constexpr bool is_host = false;
+  static constexpr bool is_writable = false;
+};
+
+template <class Operand>
+inline constexpr bool is_input = is_operand<Operand> || is_same<Operand, axis_index>;
+
 template <class Operand>
 using value_of = typename operand_traits<Operand>::value;
 
 template <class Operand>
 inline constexpr bool is_on_host = operand_traits<Operand>::is_host;
 
-template <class Output>
+template <class... Outputs>
 constexpr void require_writable() noexcept {
-  static_assert(operand_traits<Output>::is_writable,
+  static_assert((operand_traits<Outputs>::is_writable && ...),
                 "devspan: the output's elements are const; the output comes last");
 }
 
@@ -63,7 +78,7 @@ constexpr void require_one_rank() noexcept {
 
 template <class First, class... Others>
 constexpr void require_one_side() noexcept {
-  static_assert(((is_on_host<Others> == is_on_host<First>) && ...),
+  static_assert(((is_on_host<Others> == is_on_host<First> || is_same<Others, axis_index>) && ...),
                 "devspan: only copy can mix host views and device views");
 }
 
@@ -71,6 +86,45 @@ template <class First, class... Others>
 constexpr void require_one_type() noexcept {
   static_assert((std::is_same_v<value_of<Others>, value_of<First>> && ...),
                 "devspan: the operands differ in element type; use convert or transform");
+}
+
+/// A call's inputs or its outputs, with their types apart from their views.
+template <class... Operands>
+struct operand_list {
+  any_view views[sizeof...(Operands) == 0 ? 1 : sizeof...(Operands)];
+};
+
+template <class Operand>
+any_view erased(const Operand& operand) noexcept {
+  if constexpr (is_same<Operand, axis_index>) {
+    return operand.as_view(access{});
+  } else if constexpr (require_operand<Operand>()) {
+    return view_of(operand);
+  }
+}
+
+template <class... Operands, std::size_t... I>
+auto list_of(const std::tuple<Operands...>& operands, std::index_sequence<I...> /*each*/) noexcept {
+  return operand_list<std::decay_t<Operands>...>{{detail::erased(std::get<I>(operands))...}};
+}
+
+/// Stands for a `std::tuple` of any types, or for a class derived from one.
+template <class... Operands>
+std::index_sequence_for<Operands...> indices_of(const std::tuple<Operands...>&);
+
+template <class T, class = void>
+inline constexpr bool is_tuple = false;
+template <class T>
+inline constexpr bool is_tuple<T, decltype(void(detail::indices_of(some<T>())))> = true;
+
+/// From one operand, or from a `std::tuple` of them.
+template <class Given>
+auto list_of(const Given& given) noexcept {
+  if constexpr (is_tuple<Given>) {
+    return detail::list_of(given, decltype(detail::indices_of(given)){});
+  } else {
+    return operand_list<Given>{{detail::erased(given)}};
+  }
 }
 
 /// A default-constructed view of rank 0 has an element but no memory.
@@ -95,25 +149,30 @@ inline void require_one_element(const any_view& view, const char* name) {
        "; use broadcast_to, reshape or slice");
 }
 
-inline void require_one_shape(view_list views) {
-  const any_view& first = **views.begin();
-  for (const any_view* view : views) {
-    require_memory(*view);
-    if (view->shape() != first.shape()) fail_two_shapes(view->shape(), first.shape());
+inline void require_one_shape(call_operands operands) {
+  const dims_ref shape = operands.view(0).shape();
+  for (const auto& [view, use] : operands) {
+    if (use != role::index) require_memory(*view);
+    if (view->shape() != shape) fail_two_shapes(view->shape(), shape);
   }
 }
 
-/// Checks a call whose first view is the output, and plans it. An input may be exactly the output.
-/// `scalars` are other views that the work reads. The output is not empty.
-inline plan plan_call(view_list views, view_list scalars = {}) {
-  const any_view& output = **views.begin();
-  const plan layout = make_plan(views);
-  for (int k = 1; k < static_cast<int>(views.size()); ++k) {
-    if (!layout.coincide(0, k)) require_disjoint(*views.begin()[k], output);
-  }
-  for (const any_view* scalar : scalars) {
-    if (scalar->empty()) continue;
-    require_disjoint(*scalar, output, "scalar");
+/// Plans a call that is not empty, having checked that no operand shares a byte with an output. An
+/// input may be exactly an output, and is then marked as updated.
+DEVSPAN_DETAIL_OUTLINED inline plan plan_call(call_operands operands) {
+  plan layout = make_plan(operands);
+  for (int out = 0; out < layout.operand_count; ++out) {
+    if (layout.operands[out].use != role::written) break;
+    for (int k = out + 1; k < layout.operand_count; ++k) {
+      role& use = layout.operands[k].use;
+      if (use == role::written) {
+        require_disjoint(operands.view(out), operands.view(k), "outputs");
+      } else if (layout.coincide(out, k)) {
+        use = role::updated;
+      } else if (use == role::read) {
+        require_disjoint(operands.view(k), operands.view(out));
+      }
+    }
   }
   return layout;
 }

@@ -1,6 +1,7 @@
-// The layout plan: operands of one shape, reduced to the fewest axes that visit the same elements.
+// The plan: operands of one shape, reduced to the fewest axes that visit the same elements.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 
@@ -9,15 +10,31 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// The output and up to seven inputs.
-inline constexpr int max_operands = 8;
+/// The most operands of a call, and the most that it writes.
+inline constexpr int max_operands = 16;
+inline constexpr int max_outputs = 4;
 
-/// The first operand leads: axis 0 is its fastest, and none of its strides is negative.
+/// What a call does with an operand.
+enum class role : std::uint8_t {
+  written,  ///< an output
+  read,     ///< an input that shares no byte with an output
+  updated,  ///< an input that is exactly one of the outputs
+  index,    ///< an input with no memory, whose "address" at each place is its value
+};
+
+/// The outputs come first. Operand 0 is the leader: axis 0 is its fastest, and none of its strides
+/// is negative.
 struct plan {
   struct operand {
     uintptr address;
-    index_t element_size;
+    index_t element_size;  ///< 1 for an index
+    role use;
     index_t strides[max_rank];  ///< in bytes
+
+    [[nodiscard]] bool has_memory() const noexcept { return use != role::index; }
+    [[nodiscard]] index_t step(int axis) const noexcept {
+      return static_cast<index_t>(magnitude(strides[axis]));
+    }
   };
 
   int rank;  ///< at least 1
@@ -56,10 +73,35 @@ struct plan {
 
   /// Whether operands `j` and `k` name the same bytes at every index.
   [[nodiscard]] bool coincide(int j, int k) const noexcept {
+    return operands[j].address == operands[k].address && move_alike(j, k);
+  }
+
+  /// Whether operands `j` and `k` are memory of one element size and the same strides.
+  [[nodiscard]] bool move_alike(int j, int k) const noexcept {
     const operand& a = operands[j];
     const operand& b = operands[k];
-    return a.address == b.address && a.element_size == b.element_size &&
+    return a.has_memory() && b.has_memory() && a.element_size == b.element_size &&
            dims_ref(a.strides, rank) == dims_ref(b.strides, rank);
+  }
+
+  /// The axis of operand `k`'s shortest stride that is not 0, or -1 if it never moves.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int fastest_axis(int k) const noexcept {
+    int fastest = -1;
+    for (int axis = 0; axis < rank; ++axis) {
+      const index_t step = operands[k].step(axis);
+      if (step == 0 || extents[axis] == 1) continue;
+      if (fastest < 0 || step < operands[k].step(fastest)) fastest = axis;
+    }
+    return fastest;
+  }
+
+  /// An axis along which some operand moves in shorter steps than along axis 0, or else 0.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int transposed_axis() const noexcept {
+    for (int k = 1; k < operand_count; ++k) {
+      if (!operands[k].has_memory() || operands[k].strides[0] == 0) continue;
+      if (fastest_axis(k) > 0) return fastest_axis(k);
+    }
+    return 0;
   }
 
   /// Operand `k`'s lowest byte, and one past its highest.
@@ -99,6 +141,13 @@ struct plan {
     for (int k = 0; k < operand_count; ++k) operands[k].strides[0] = operands[k].element_size;
   }
 
+  DEVSPAN_DETAIL_OUTLINED void swap_axes(int a, int b) noexcept {
+    std::swap(extents[a], extents[b]);
+    for (int k = 0; k < operand_count; ++k) {
+      std::swap(operands[k].strides[a], operands[k].strides[b]);
+    }
+  }
+
  private:
   DEVSPAN_DETAIL_COLD void flip(int axis) noexcept {
     restrict_axis(axis, extents[axis] - 1, extents[axis]);
@@ -108,12 +157,6 @@ struct plan {
   DEVSPAN_DETAIL_OUTLINED void move_axis(int from, int to) noexcept {
     extents[to] = extents[from];
     for (int k = 0; k < operand_count; ++k) operands[k].strides[to] = operands[k].strides[from];
-  }
-
-  DEVSPAN_DETAIL_OUTLINED void swap_axes(int a, int b) noexcept {
-    std::swap(extents[a], extents[b]);
-    for (int k = 0; k < operand_count; ++k)
-      std::swap(operands[k].strides[a], operands[k].strides[b]);
   }
 
   /// The subtraction wraps, so that an axis which the leader only repeats counts as its slowest.
@@ -130,65 +173,46 @@ struct plan {
   }
 };
 
-/// The views of one call, leader first.
-using view_list = std::initializer_list<const any_view*>;
+/// A view, and what a call does with it.
+struct call_operand {
+  const any_view* view;
+  role use;
+};
+
+/// A borrowed list of a call's operands, outputs first.
+class call_operands {
+ public:
+  call_operands(const call_operand* first, int count) noexcept : first_(first), count_(count) {}
+  call_operands(std::initializer_list<call_operand> list) noexcept
+      : call_operands(list.begin(), static_cast<int>(list.size())) {}
+
+  [[nodiscard]] const any_view& view(int k) const noexcept { return *first_[k].view; }
+  [[nodiscard]] const call_operand* begin() const noexcept { return first_; }
+  [[nodiscard]] const call_operand* end() const noexcept { return first_ + count_; }
+
+ private:
+  const call_operand* first_;
+  int count_;
+};
 
 /// The views have one shape, which is not empty.
-inline plan make_plan(view_list views) noexcept {
-  const dims_ref shape = (*views.begin())->shape();
+DEVSPAN_DETAIL_OUTLINED inline plan make_plan(call_operands operands) noexcept {
+  const dims_ref shape = operands.view(0).shape();
   plan result;  // NOLINT(*-member-init): clearing it would add a tenth to a small call
   result.rank = shape.size();
   result.operand_count = 0;
   for (int axis = 0; axis < shape.size(); ++axis) result.extents[axis] = shape[axis];
-  for (const any_view* view : views) {
+  for (const auto& [view, use] : operands) {
     plan::operand& operand = result.operands[result.operand_count++];
     operand.address = view->address();
     operand.element_size = view->dtype().size_bytes();
+    operand.use = use;
     for (int axis = 0; axis < shape.size(); ++axis) {
       operand.strides[axis] = wrapping_product(view->strides()[axis], operand.element_size);
     }
   }
   result.normalize();
   return result;
-}
-
-/// Which axis `for_each_piece` cuts: the longest spoils no operand's locality, and the slowest
-/// keeps a dense leader dense.
-enum class cut_along : bool { longest, slowest };
-
-/// Any callable that takes a plan.
-struct piece_visitor {
-  const void* self;
-  void (*call)(const void* self, const plan& piece);
-};
-
-// NOLINTNEXTLINE(misc-no-recursion): one level for each axis
-DEVSPAN_DETAIL_COLD inline void cut_up(const plan& whole, index_t limit, cut_along rule,
-                                       piece_visitor visit) {
-  const index_t size = whole.size();
-  if (size <= limit) return visit.call(visit.self, whole);
-  int axis = whole.rank - 1;
-  for (int other = 0; rule == cut_along::longest && other < whole.rank; ++other) {
-    if (whole.extents[other] > whole.extents[axis]) axis = other;
-  }
-  const index_t extent = whole.extents[axis];
-  index_t step = larger<index_t>(limit / (size / extent), 1);
-  if (step > 128) step -= step % 128;  // keeps the operands' alignment
-  for (index_t start = 0; start < extent; start += step) {
-    plan piece = whole;
-    piece.restrict_axis(axis, start, smaller(step, extent - start));
-    piece.normalize();
-    cut_up(piece, limit, rule, visit);
-  }
-}
-
-/// Calls `visit` with plans of at most `limit` elements that together cover `whole`.
-template <class Visit>
-void for_each_piece(const plan& whole, index_t limit, cut_along rule, const Visit& visit) {
-  if (whole.size() <= limit) return visit(whole);
-  cut_up(whole, limit, rule, {&visit, [](const void* self, const plan& piece) {
-                                (*static_cast<const Visit*>(self))(piece);
-                              }});
 }
 
 }  // namespace detail

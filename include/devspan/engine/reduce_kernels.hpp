@@ -4,10 +4,28 @@
 
 #include "devspan/engine/elements/arithmetic.hpp"
 #include "devspan/engine/launch.hpp"
+#include "devspan/engine/schedule.hpp"
 #include "devspan/memory/scratch.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
+
+inline constexpr int reduce_blocks_limit = 8192;
+inline constexpr int merge_threads = 512;
+inline constexpr index_t one_block_max_elements = 16384;
+
+/// Hands a walker's elements to a reducer.
+template <class Part>
+struct feeding {
+  Part& part;
+
+  template <class... Elements>
+  DEVSPAN_DETAIL_INLINE results<> operator()(const Elements&... elements) const {
+    part(elements...);
+    return {};
+  }
+  DEVSPAN_DETAIL_INLINE void end_stretch() const {}
+};
 
 #ifdef __CUDACC__
 
@@ -34,12 +52,13 @@ __device__ __forceinline__ Reducer merge_block(Reducer mine) {
 /// one block, which writes the result itself.
 template <class Walker, class Reducer, class Result>
 DEVSPAN_DETAIL_KERNEL(Walker::threads)
-reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* result) {
+reduce_blocks(const Walker walker, u32 blocks, Reducer* partials, u32 started, Result* result) {
   await_predecessor();
   Reducer mine{};
-  for (u32 block = blockIdx.x; block < walker.blocks(); block += gridDim.x) {
+  for (u32 block = blockIdx.x; block < blocks; block += gridDim.x) {
     typename Reducer::part few{};
-    walker.run(block, block_team{}, few);
+    const feeding<typename Reducer::part> action{few};
+    walker.run(block, block_team{}, action);
     mine.merge(few);
   }
   mine = merge_block<Walker::threads>(mine);
@@ -53,12 +72,12 @@ reduce_blocks(const Walker walker, Reducer* partials, u32 started, Result* resul
 }
 
 template <class Reducer, class Result>
-DEVSPAN_DETAIL_KERNEL(tuning::merge_threads)
+DEVSPAN_DETAIL_KERNEL(merge_threads)
 merge_partials(Reducer* partials, u32 count, Result* result) {
   await_predecessor();
   Reducer mine{};
-  for (u32 i = threadIdx.x; i < count; i += tuning::merge_threads) mine.merge(partials[i]);
-  mine = merge_block<tuning::merge_threads>(mine);
+  for (u32 i = threadIdx.x; i < count; i += merge_threads) mine.merge(partials[i]);
+  mine = merge_block<merge_threads>(mine);
   if (threadIdx.x == 0) *result = round_to<Result>(mine.total());
 }
 
@@ -69,22 +88,23 @@ void reduce_on_device(const plan* layout, const queue& work, Result* result) {
   Reducer* partials = nullptr;
   u32 started = 0;
   if (layout != nullptr) {
-    if (layout->size() > tuning::one_block_max_elements) {
-      partials = scratch.take<Reducer>(tuning::reduce_blocks);
+    if (layout->size() > one_block_max_elements) {
+      partials = scratch.take<Reducer>(reduce_blocks_limit);
     }
-    schedule<32, only_read<T>, More...>(*layout, [&](const auto& walker) {
-      using walker_type = std::decay_t<decltype(walker)>;
-      const u32 blocks =
-          smaller<u32>(walker.blocks(), partials != nullptr ? tuning::reduce_blocks : 1);
-      launch_kernel<&reduce_blocks<walker_type, Reducer, Result>>(
-          {blocks, walker_type::threads, walker.shared_bytes()}, work, walker, partials, started,
-          result);
-      started = larger(started, blocks);
-    });
+    schedule<type_list<>, numbered_from<0, T, More...>>(
+        *layout, &current_policy, [&](const auto& walker) {
+          using walker_type = std::decay_t<decltype(walker)>;
+          const u32 blocks =
+              smaller<u32>(walker.blocks(), partials != nullptr ? reduce_blocks_limit : 1);
+          launch_kernel<&reduce_blocks<walker_type, Reducer, Result>>(
+              {blocks, walker_type::threads, walker.shared_bytes()}, work, walker, walker.blocks(),
+              partials, started, result);
+          started = larger(started, blocks);
+        });
     if (partials == nullptr) return;
   }
-  launch_kernel<&merge_partials<Reducer, Result>>({1, tuning::merge_threads, 0}, work, partials,
-                                                  started, result);
+  launch_kernel<&merge_partials<Reducer, Result>>({1, merge_threads, 0}, work, partials, started,
+                                                  result);
 }
 
 #else

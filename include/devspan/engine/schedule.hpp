@@ -1,98 +1,55 @@
-// Chooses the walker for a plan.
+// Makes the walkers that cover a plan.
 #pragma once
 
-#include <cstdint>
-
+#include "devspan/engine/method.hpp"
+#include "devspan/engine/pieces.hpp"
 #include "devspan/engine/walkers/dense_walker.hpp"
 #include "devspan/engine/walkers/general_walker.hpp"
-#include "devspan/engine/walkers/row_walker.hpp"
 #include "devspan/engine/walkers/tile_walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-enum class method : std::uint8_t { dense, rows, tile, general };
-
-/// The most elements in one launch of the walkers with 32-bit indices, and of the dense one.
+/// The most elements in one launch of the walkers with 32-bit indices.
 inline constexpr index_t max_launch_size = index_t{1} << 30;
-inline constexpr index_t max_dense_launch_size = index_t{1} << 37;
 
-inline bool suits_dense(const plan& layout, int pack_length) noexcept {
-  if (layout.rank != 1 || layout.extents[0] > max_dense_launch_size) return false;
-  for (int k = 0; k < layout.operand_count; ++k) {
-    const plan::operand& operand = layout.operands[k];
-    if (operand.strides[0] != operand.element_size) return false;
-    if ((operand.address & magnitude(pack_length * operand.element_size - 1)) != 0) return false;
-  }
-  return true;
-}
-
-inline bool suits_rows(const plan& layout) noexcept {
-  const plan::operand& leader = layout.operands[0];
-  return leader.strides[0] == leader.element_size && layout.is_aligned();
-}
-
-/// Whether some operand moves along another axis faster than along the leader's fastest.
-inline bool is_transposed(const plan& layout) noexcept {
-  for (int k = 1; k < layout.operand_count; ++k) {
-    const index_t* strides = layout.operands[k].strides;
-    for (int axis = 1; axis < layout.rank; ++axis) {
-      if (strides[axis] != 0 && magnitude(strides[axis]) < magnitude(strides[0])) return true;
-    }
-  }
-  return false;
-}
-
-/// The best method for a large plan that is not dense. `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COLD inline method choose_method(const plan& layout, int pack_length) noexcept {
-  if (is_transposed(layout)) return method::tile;
-  const plan::operand& leader = layout.operands[0];
-  if (leader.strides[0] != leader.element_size) return method::general;
-  const bool has_long_rows = layout.extents[0] >= tuning::row_min_bytes / 16 * pack_length;
-  return pack_length > 0 && has_long_rows && suits_rows(layout) ? method::rows : method::tile;
-}
-
-/// A small array gets small tiles, so that there are enough to fill the GPU.
-DEVSPAN_DETAIL_COLD inline index_t tile_budget(const plan& layout) noexcept {
-  index_t bytes = 0;
-  for (int k = 0; k < layout.operand_count; ++k) {
-    if (k == 0 || !layout.coincide(0, k)) bytes += layout.size() * layout.operands[k].element_size;
-  }
-  return larger(tuning::tile_min_bytes,
-                smaller(tuning::tile_bytes, bytes / tuning::tile_min_count));
-}
-
-template <std::size_t SpareBytes, class Out, class... In, class Launch>
-DEVSPAN_DETAIL_OUTLINED void schedule_strided(const plan& layout, const Launch& launch) {
-  using types = signature<Out, In...>;
+/// Returns whether a faster walker than the general one took the plan.
+template <class Outputs, class Inputs, class Launch>
+DEVSPAN_DETAIL_COLD bool schedule_large(const plan& layout, const policy& rules,
+                                        const Launch& launch) {
+  using types = operand_types<Outputs, Inputs>;
+  const shared_sources sources(layout);
   [[maybe_unused]] const method chosen =
-      layout.size() <= tuning::general_max_elements
-          ? method::general
-          : choose_method(layout, types::is_packable ? types::pack_length : 0);
+      choose_method(sources, types::is_packable ? types::pack_length : 0, rules);
   if constexpr (types::is_packable) {
-    if (chosen == method::rows) return launch(walker_for<row_walker, Out, In...>(layout));
-  }
-  using tiled = walker_for<tile_walker, Out, In...>;
-  if constexpr (types::is_stageable && sizeof(tiled) + SpareBytes <= 4096) {
-    if (chosen == method::tile) {
-      const tile_plan tile(layout, tile_budget(layout));
-      if (tile.size() >= tuning::tile_threads) return launch(tiled(tile));
+    if (chosen == method::rows) {
+      launch(row_walker<Outputs, Inputs>(layout));
+      return true;
     }
   }
-  launch(walker_for<general_walker, Out, In...>(layout));
+  if constexpr (types::is_stageable) {
+    if (chosen != method::tile) return false;
+    const tile_plan tile(sources, tile_budget(sources, rules));
+    if (tile.size() < tuning::tile_threads) return false;
+    launch(tile_walker<Outputs, Inputs>(tile));
+  }
+  return types::is_stageable;
 }
 
-/// Calls `launch` with one or more walkers that together cover the plan. `SpareBytes` of a kernel's
-/// 4096 bytes of parameters are needed for other things.
-template <std::size_t SpareBytes, class Out, class... In, class Launch>
-void schedule(const plan& whole, const Launch& launch) {
-  using types = signature<Out, In...>;
+/// Calls `launch` with one or more walkers that together cover the plan. `get_policy` is called
+/// only where there is a choice to make.
+template <class Outputs, class Inputs, class Launch>
+void schedule(const plan& whole, const policy& (*get_policy)(), const Launch& launch) {
+  using types = operand_types<Outputs, Inputs>;
   if constexpr (types::is_packable) {
-    if (suits_dense(whole, types::pack_length))
-      return launch(walker_for<dense_walker, Out, In...>(whole));
+    if (suits_dense(whole, types::pack_length)) return launch(dense_walker<Outputs, Inputs>(whole));
   }
+  const policy& rules = get_policy();
   for_each_piece(whole, max_launch_size, cut_along::longest, [&](const plan& piece) {
-    schedule_strided<SpareBytes, Out, In...>(piece, launch);
+    const bool is_large = piece.size() > rules.general_max_elements;
+    if (is_large && schedule_large<Outputs, Inputs>(piece, rules, launch)) return;
+    using walker = general_walker<Outputs, Inputs>;
+    launch(walker(piece, choose_stepping(piece, walker::most_steps, rules)));
   });
 }
 

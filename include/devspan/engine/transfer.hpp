@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "devspan/engine/operands.hpp"
+#include "devspan/engine/pieces.hpp"
 #include "devspan/memory/allocation.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -138,7 +139,9 @@ inline void copy_in_pieces(const any_view& source, const any_view& target, const
   const bool has_kernel = repack.on_device != nullptr;
   const bool source_is_on_device = access::where(source).for_device;
   const bool source_leads = has_kernel ? !source_is_on_device : source_is_on_device;
-  const plan whole = source_leads ? make_plan({&source, &target}) : make_plan({&target, &source});
+  const call_operand input{&source, role::read};
+  const call_operand output{&target, role::written};
+  const plan whole = source_leads ? make_plan({input, output}) : make_plan({output, input});
   if (!has_kernel) {
     require_one_block(whole, source_leads ? 0 : 1, source);
     require_one_block(whole, source_leads ? 1 : 0, target);
@@ -178,9 +181,10 @@ inline void copy_in_pieces(const any_view& source, const any_view& target, const
 /// With a host view at either end, the copy has finished when this returns.
 inline void transfer(const any_view& source, const any_view& target, optional_stream stream,
                      const repackers& repack) {
-  require_one_shape({&target, &source});
+  const auto operands = {call_operand{&target, role::written}, call_operand{&source, role::read}};
+  require_one_shape(operands);
   if (target.empty()) return;
-  const plan layout = plan_call({&target, &source});
+  const plan layout = plan_call(operands);
   if (layout.coincide(0, 1)) return;
 
   const bool blocks = !access::where(source).for_device || !access::where(target).for_device;

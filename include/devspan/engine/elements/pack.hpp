@@ -25,6 +25,23 @@ struct pack {
     return result;
   }
 
+  /// One access for each element, `step` bytes apart.
+  DEVSPAN_DETAIL_INLINE static pack gather(uintptr address, index_t step) noexcept {
+    pack result;
+    DEVSPAN_DETAIL_UNROLL
+    for (int i = 0; i < Count; ++i, address = offset_by(address, step)) {
+      result.set(i, load<element>(address));
+    }
+    return result;
+  }
+
+  DEVSPAN_DETAIL_INLINE static pack filled(const element& value) noexcept {
+    pack result;
+    DEVSPAN_DETAIL_UNROLL
+    for (int i = 0; i < Count; ++i) result.set(i, value);
+    return result;
+  }
+
   DEVSPAN_DETAIL_INLINE void store_to(uintptr address) const noexcept {
     store(address, recast<whole>(*this));
   }

@@ -1,37 +1,46 @@
 // Every operand is one aligned block of memory: 16 bytes an access, and no index to decode.
 #pragma once
 
-#include "devspan/engine/tuning.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class Indices, class Out, class... In>
+inline constexpr index_t max_dense_launch_size = index_t{1} << 37;
+
+inline bool suits_dense(const plan& layout, int pack_length) noexcept {
+  if (layout.rank != 1 || layout.extents[0] > max_dense_launch_size) return false;
+  for (int k = 0; k < layout.operand_count; ++k) {
+    const plan::operand& operand = layout.operands[k];
+    if (operand.strides[0] != operand.element_size) return false;
+    if ((operand.address & magnitude(pack_length * operand.element_size - 1)) != 0) return false;
+  }
+  return true;
+}
+
+template <class Outputs, class Inputs>
 class dense_walker;
 
-template <std::size_t... I, class Out, class... In>
-class dense_walker<std::index_sequence<I...>, Out, In...> {
-  using types = signature<Out, In...>;
-  using leader = typename types::leader;
+template <class... Out, class... In>
+class dense_walker<type_list<Out...>, type_list<In...>> {
+  using types = operand_types<type_list<Out...>, type_list<In...>>;
   static constexpr auto length = static_cast<u32>(types::pack_length);
-  static constexpr std::size_t packs =
-      types::packs_for(types::writes ? tuning::dense_thread_bytes : tuning::reduce_thread_bytes);
+  static constexpr std::size_t packs = types::packs_for(tuning::dense_thread_bytes);
 
  public:
-  static constexpr int threads = types::writes ? tuning::dense_threads : tuning::reduce_threads;
+  static constexpr int threads = tuning::dense_threads;
 
   explicit dense_walker(const plan& layout) noexcept
-      : at_{{layout.operands[0].address, layout.operands[I + 1].address...}},
+      : at_{{layout.operands[Out::number].address..., layout.operands[In::number].address...}},
         size_(magnitude(layout.extents[0])) {}
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 blocks() const noexcept {
+  [[nodiscard]] u32 blocks() const noexcept {
     return static_cast<u32>(ceil_div<uintptr>(size_, block_length));
   }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
-  template <class Team, class Function>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Function& function) const {
+  template <class Team, class Action>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
     team.each([&](u32 thread) {
       // In the last block fewer threads have packs, and the elements left over go one to a thread.
       const uintptr start = block * block_length;
@@ -39,13 +48,9 @@ class dense_walker<std::index_sequence<I...>, Out, In...> {
       const u32 workers = count / share;
       if (thread < workers) {
         const course mine{start + u32{thread * length}, workers * length};
-        finish(function, mine, types::reads ? fetch<leader>(at_.of[0], mine) : packs_of<leader>{},
-               fetch<In>(at_.of[I + 1], mine)...);
+        finish(action, mine, fetch<In>(mine)...);
       }
-      if (thread < count % share) {
-        const uintptr i = start + u32{workers * share} + thread;
-        types::run_at(function, at_.of[0] + i * sizeof(leader), at_.of[I + 1] + i * sizeof(In)...);
-      }
+      if (thread < count % share) types::run_at(action, place_of(start + workers * share + thread));
     });
   }
 
@@ -58,38 +63,51 @@ class dense_walker<std::index_sequence<I...>, Out, In...> {
   struct course {
     uintptr first;
     u32 step;
+  };
 
-    template <class T>
-    [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr offset(std::size_t p) const noexcept {
-      return (first + p * step) * sizeof(T);
+  /// Gives any operand's address at an element.
+  struct element_place {
+    const addresses<types::count>& origins;
+    uintptr element;
+
+    template <class Operand>
+    DEVSPAN_DETAIL_INLINE uintptr operator()(Operand /*which*/) const noexcept {
+      return origins.of[Operand::number] + element * Operand::size;
     }
   };
 
-  template <class T>
-  using packs_of = batch<typename types::template pack_of<T>, packs>;
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE element_place place_of(uintptr element) const noexcept {
+    return {at_, element};
+  }
 
-  template <class T>
-  DEVSPAN_DETAIL_INLINE static packs_of<T> fetch(uintptr origin, const course& mine) noexcept {
-    packs_of<T> result;
+  template <class Input>
+  using packs_of = batch<typename types::template pack_of<Input>, packs>;
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE packs_of<Input> fetch(const course& mine) const noexcept {
+    packs_of<Input> result;
     DEVSPAN_DETAIL_UNROLL
     for (std::size_t p = 0; p < packs; ++p) {
-      result.items[p] = types::template pack_of<T>::load_from(origin + mine.template offset<T>(p));
+      const uintptr place = place_of(mine.first + p * mine.step)(Input{});
+      if constexpr (Input::is_index) {
+        result.items[p] = {{place, 1, 0}};
+      } else {
+        result.items[p] = types::template pack_of<Input>::load_from(place);
+      }
     }
     return result;
   }
 
-  template <class Function>
-  DEVSPAN_DETAIL_INLINE void finish(Function& function, const course& mine,
-                                    const packs_of<leader>& old,
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void finish(Action& action, const course& mine,
                                     const packs_of<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
     for (std::size_t p = 0; p < packs; ++p) {
-      types::finish_pack(function, at_.of[0] + mine.template offset<leader>(p), old.items[p],
-                         inputs.items[p]...);
+      types::finish_pack(action, place_of(mine.first + p * mine.step), inputs.items[p]...);
     }
   }
 
-  addresses<types::operand_count> at_;
+  addresses<types::count> at_;
   uintptr size_;
 };
 

@@ -1,77 +1,163 @@
 // Any layout and any element type, one element at a time.
+//
+// A thread decodes its place once, and then takes a few steps along one axis by additions alone.
+// Neighbouring threads take neighbouring elements. With 4 lanes and 3 steps, that axis goes to
+// threads
+//
+//   0 1 2 3 0 1 2 3 0 1 2 3 | 4 5 6 7 4 5 6 7 4 5 6 7 | ...
 #pragma once
 
-#include "devspan/engine/tuning.hpp"
+#include "devspan/engine/policy.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class Indices, class Out, class... In>
+/// How threads share the axis along which each takes its steps.
+struct stepping {
+  int axis;
+  index_t lanes;
+  index_t steps;
+};
+
+/// Shares `axis` evenly, so that `width` threads side by side touch neighbouring elements.
+inline stepping share_axis(const plan& layout, int axis, index_t steps, index_t width) noexcept {
+  const index_t extent = layout.extents[axis];
+  const index_t faster = element_count({layout.extents, axis});
+  const index_t groups = ceil_div(extent, ceil_div(width, faster) * steps);
+  index_t lanes = ceil_div(extent, groups * steps);
+  if (faster == 1 && groups > 1) lanes = round_up<index_t>(lanes, 8);  // whole sectors
+  return {axis, lanes, ceil_div(extent, groups * lanes)};
+}
+
+/// Among the first `rank` axes, the fastest with room for a warp's steps; else the longest.
+inline int roomy_axis(const plan& layout, int rank, index_t steps) noexcept {
+  int longest = 0;
+  index_t covered = 1;
+  for (int axis = 0; axis < rank; ++axis) {
+    const index_t extent = layout.extents[axis];
+    covered *= extent;
+    if (4 * extent >= 3 * steps && covered >= warp_threads * steps) return axis;
+    if (extent > layout.extents[longest]) longest = axis;
+  }
+  return longest;
+}
+
+/// A small array takes fewer steps, to leave enough threads. Steps along a transposed operand's own
+/// axis use the whole of each sector that it fetches.
+DEVSPAN_DETAIL_OUTLINED inline stepping choose_stepping(const plan& layout, index_t most_steps,
+                                                        const policy& rules) noexcept {
+  const index_t steps = smaller(most_steps, ceil_div(layout.size(), rules.general_min_threads));
+  const int across = steps > 1 ? layout.transposed_axis() : 0;
+  if (across > 0 && 4 * layout.extents[across] >= 3 * steps) {
+    return share_axis(layout, across, steps, warp_threads);
+  }
+  return share_axis(layout, roomy_axis(layout, layout.rank, steps), steps, tuning::general_threads);
+}
+
+template <class Outputs, class Inputs>
 class general_walker;
 
-template <std::size_t... I, class Out, class... In>
-class general_walker<std::index_sequence<I...>, Out, In...> {
-  using types = signature<Out, In...>;
-  using leader = typename types::leader;
-  static constexpr std::size_t count = types::widest <= 4 ? 4 : types::widest <= 16 ? 2 : 1;
-  using places = addresses<types::operand_count>[count];
+template <class... Out, class... In>
+class general_walker<type_list<Out...>, type_list<In...>> {
+  using types = operand_types<type_list<Out...>, type_list<In...>>;
 
  public:
-  static constexpr int threads = types::writes ? tuning::general_threads : tuning::reduce_threads;
+  static constexpr int threads = tuning::general_threads;
+  static constexpr std::size_t most_steps =
+      tuning::general_steps(types::loaded_bytes, types::widest);
 
-  explicit general_walker(const plan& layout) noexcept
-      : size_(static_cast<u32>(layout.size())), map_(layout) {
-    for (int axis = 0; axis < layout.rank; ++axis)
-      map_.add_axis(layout, axis, layout.extents[axis]);
+  DEVSPAN_DETAIL_OUTLINED general_walker(const plan& layout, const stepping& along) noexcept
+      : extent_(static_cast<u32>(layout.extents[along.axis])),
+        lanes_(static_cast<u32>(along.lanes)),
+        reach_(static_cast<u32>(along.lanes * along.steps)),
+        starts_(layout) {
+    const index_t groups = ceil_div(extent_, reach_);
+    for (int axis = 0; axis < layout.rank; ++axis) {
+      if (axis == along.axis) {
+        starts_.add_axis(layout, axis, lanes_, 1, 1);
+        starts_.add_axis(layout, axis, groups, reach_, reach_);
+      } else {
+        starts_.add_axis(layout, axis, layout.extents[axis]);
+      }
+    }
+    shares_ = static_cast<u32>(layout.size() / extent_ * groups * lanes_);
+    for (int k = 0; k < types::count; ++k) {
+      jumps_[k] = layout.operands[k].strides[along.axis] * along.lanes;
+    }
   }
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 blocks() const noexcept {
-    return ceil_div<u32>(size_, threads * count);
-  }
+  /// A share is what one thread does.
+  [[nodiscard]] u32 shares() const noexcept { return shares_; }
+  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares_, threads); }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
-  template <class Team, class Function>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Function& function) const {
+  template <class Team, class Action>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
     team.each([&](u32 thread) {
-      const u32 first = block * u32{threads * count} + thread;
-      u32 indices[count];
-      DEVSPAN_DETAIL_UNROLL
-      for (u32 i = 0; i < count; ++i) indices[i] = first + i * threads;
-      places at;
-      map_.locate(indices, at);
-      finish(function, first, at, types::reads ? fetch<leader>(first, at, 0) : elements<leader>{},
-             fetch<In>(first, at, I + 1)...);
+      const u32 number = block * threads + thread;
+      if (number < shares_) run_share(number, action);
     });
   }
 
- private:
-  template <class T>
-  using elements = batch<bits_of<T>, count>;
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {
+    const location<types::count> start = starts_.locate(number);
+    const int left = static_cast<int>(extent_) - static_cast<int>(start.position);
+    const share mine{start.at, smaller(left, static_cast<int>(reach_))};
+    finish(action, mine, fetch<In>(mine)...);
+  }
 
-  template <class T>
-  DEVSPAN_DETAIL_INLINE auto fetch(u32 first, const places& at, std::size_t k) const noexcept {
-    elements<T> result{};
+ private:
+  struct share {
+    addresses<types::count> first;
+    int reach;  ///< indices of the axis from the first element to the end of the share
+  };
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool has_step(const share& mine, u32 step) const noexcept {
+    return static_cast<int>(step * lanes_) < mine.reach;
+  }
+
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr place(const share& mine, u32 step) const noexcept {
+    return mine.first.of[Operand::number] + step * static_cast<uintptr>(jumps_[Operand::number]);
+  }
+
+  template <class Input>
+  using elements =
+      batch<conditional<Input::is_index, lazy_index, typename Input::bits>, most_steps>;
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE elements<Input> fetch(const share& mine) const noexcept {
+    elements<Input> result{};
     DEVSPAN_DETAIL_UNROLL
-    for (u32 i = 0; i < count; ++i) {
-      if (first + i * threads < size_) result.items[i] = load<bits_of<T>>(at[i].of[k]);
+    for (u32 step = 0; step < most_steps; ++step) {
+      if constexpr (Input::is_index) {
+        result.items[step] = {mine.first.of[Input::number], jumps_[Input::number], step};
+      } else if (has_step(mine, step)) {
+        result.items[step] = load<typename Input::bits>(place<Input>(mine, step));
+      }
     }
     return result;
   }
 
-  template <class Function>
-  DEVSPAN_DETAIL_INLINE void finish(Function& function, u32 first, const places& at,
-                                    const elements<leader>& old,
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void finish(Action& action, const share& mine,
                                     const elements<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
-    for (u32 i = 0; i < count; ++i) {
-      if (first + i * threads >= size_) return;
-      types::finish(function, at[i].of[0], old.items[i], inputs.items[i]...);
+    for (u32 step = 0; step < most_steps; ++step) {
+      if (!has_step(mine, step)) return;
+      const auto place_of = [&](auto output) { return place<decltype(output)>(mine, step); };
+      types::finish(action, place_of, inputs.items[step]...);
     }
   }
 
-  u32 size_;
-  index_map<types::operand_count> map_;
+  u32 extent_;
+  u32 lanes_;
+  u32 reach_;
+  u32 shares_;
+  index_t jumps_[static_cast<std::size_t>(types::count)];
+  index_map<types::count> starts_;
 };
 
 }  // namespace detail

@@ -45,53 +45,60 @@ struct addresses {
   uintptr of[static_cast<std::size_t>(K)];
 };
 
+/// Where a linear index leads.
+template <int K>
+struct location {
+  addresses<K> at;
+  u32 ends;      ///< bit `a` is set at the last step of the map's axis `a`
+  u32 position;  ///< the sum of each axis's step number times its weight
+};
+
 /// Indices have 32 bits and offsets 64: a launch is split before the first could overflow.
 template <int K>
 class index_map {
  public:
-  /// A map with no axes yet.
-  explicit index_map(const plan& layout) noexcept {
-    for (int k = 0; k < K; ++k) origin_.of[k] = layout.operands[k].address;
+  /// A map with no axes yet, for `K` of the plan's operands from `first` on.
+  explicit index_map(const plan& layout, int first = 0) noexcept : first_(first) {
+    for (int k = 0; k < K; ++k) origin_.of[k] = layout.operands[first + k].address;
   }
+
+  void set_origin(int k, uintptr address) noexcept { origin_.of[k] = address; }
 
   /// Adds a slower axis, each of whose `extent` steps is `step` indices of the plan's `axis`.
-  void add_axis(const plan& layout, int axis, index_t extent, index_t step = 1) noexcept {
-    axes_[rank_].extent = divider(extent);
-    for (int k = 0; k < K; ++k) axes_[rank_].strides[k] = layout.operands[k].strides[axis] * step;
-    ++rank_;
+  DEVSPAN_DETAIL_OUTLINED void add_axis(const plan& layout, int axis, index_t extent,
+                                        index_t step = 1, index_t weight = 0) noexcept {
+    if (extent == 1) return;
+    axis_entry& added = axes_[rank_++];
+    added.extent = divider(extent);
+    added.weight = static_cast<u32>(weight);
+    for (int k = 0; k < K; ++k) added.strides[k] = layout.operands[first_ + k].strides[axis] * step;
   }
 
-  /// Consumes `Count` indices at once, which share the loop and its reads of the map. Bit `a` of
-  /// the result says whether the first of them is at the end of axis `a`.
-  template <std::size_t Count>
-  DEVSPAN_DETAIL_INLINE u32 locate(u32 (&indices)[Count],
-                                   addresses<K> (&at)[Count]) const noexcept {
-    u32 ends = 0;
-    DEVSPAN_DETAIL_UNROLL
-    for (std::size_t i = 0; i < Count; ++i) at[i] = origin_;
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE location<K> locate(u32 index) const noexcept {
+    location<K> found{origin_, 0, 0};
     DEVSPAN_DETAIL_ROLLED
     for (int a = 0; a < rank_; ++a) {
       const axis_entry& axis = axes_[a];
+      const u32 digit = axis.extent.take_digit(index);
+      if (digit + 1 == axis.extent.divisor()) found.ends |= 1U << a;
+      found.position += digit * axis.weight;
       DEVSPAN_DETAIL_UNROLL
-      for (std::size_t i = 0; i < Count; ++i) {
-        const u32 digit = axis.extent.take_digit(indices[i]);
-        if (i == 0 && digit + 1 == axis.extent.divisor()) ends |= 1U << a;
-        DEVSPAN_DETAIL_UNROLL
-        for (int k = 0; k < K; ++k) at[i].of[k] += digit * static_cast<uintptr>(axis.strides[k]);
-      }
+      for (int k = 0; k < K; ++k) found.at.of[k] += digit * static_cast<uintptr>(axis.strides[k]);
     }
-    return ends;
+    return found;
   }
 
  private:
   struct axis_entry {
     divider extent;
+    u32 weight;
     index_t strides[static_cast<std::size_t>(K)];
   };
 
   addresses<K> origin_;
+  int first_;
   int rank_ = 0;
-  axis_entry axes_[max_rank];
+  axis_entry axes_[max_rank + 1];  ///< the general walker splits one axis in two
 };
 
 }  // namespace detail

@@ -1,128 +1,196 @@
 // The leader has long dense rows, and the inputs run along them, forwards, backwards or not at all.
 //
-// Each row is cut into packs at the leader's own 16-byte boundaries, so stores are wide however the
-// row is offset. An input's pack then straddles two aligned ones, which are loaded whole and
-// shifted together in registers. The few elements before the first pack and after the last go one
-// to a thread. A thread's packs are all in one row, so it finds the row and the shifts only once.
+// Each row is cut into packs at the leader's own 16-byte boundaries, so its accesses are wide
+// however the row is offset. An input's pack then straddles two aligned ones, which are loaded
+// whole and shifted together in registers. The few loose elements at either end go one to a thread.
+//
+//   leader    . . a b|c d e f|g h i j|k . . .      a b k are loose;  | is a 16-byte boundary
+//   input     . a b c|d e f g|h i j k|. . . .      c d e f is the end of one load, and most of the
+//   next
+//
+// A thread's packs are all in one row, so it finds the row and the shifts only once.
 #pragma once
 
-#include "devspan/engine/tuning.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class Indices, class Out, class... In>
-class row_walker;
+/// Whether operand `k` has dense rows, whose packs start at the same elements as the leader's.
+DEVSPAN_DETAIL_COLD inline bool packs_with_leader(const plan& layout, int k,
+                                                  int pack_length) noexcept {
+  const plan::operand& leader = layout.operands[0];
+  const plan::operand& other = layout.operands[k];
+  const auto in_elements = [](uintptr bytes, const plan::operand& operand) {
+    return bytes / magnitude(operand.element_size);
+  };
+  uintptr drift = in_elements(other.address, other) - in_elements(leader.address, leader);
+  for (int axis = 1; axis < layout.rank; ++axis) {
+    drift |= in_elements(static_cast<uintptr>(other.strides[axis]), other) -
+             in_elements(static_cast<uintptr>(leader.strides[axis]), leader);
+  }
+  return other.strides[0] == other.element_size && drift % magnitude(pack_length) == 0;
+}
 
-template <std::size_t... I, class Out, class... In>
-class row_walker<std::index_sequence<I...>, Out, In...> {
-  using types = signature<Out, In...>;
-  using leader = typename types::leader;
-  static constexpr int operand_count = types::operand_count;
-  static constexpr auto length = static_cast<u32>(types::pack_length);
-  static constexpr auto packs = static_cast<u32>(types::packs_for(tuning::row_thread_bytes));
+/// Inputs can be shifted into place, but every output must fall into packs as the leader does.
+DEVSPAN_DETAIL_COLD inline bool suits_rows(const plan& layout, int pack_length) noexcept {
+  for (int k = 0; k < layout.operand_count; ++k) {
+    const bool must_pack = k == 0 || layout.operands[k].use == role::written;
+    if (must_pack && !packs_with_leader(layout, k, pack_length)) return false;
+  }
+  return layout.is_aligned();
+}
 
- public:
-  static constexpr int threads = types::writes ? tuning::row_threads : tuning::reduce_threads;
-
-  DEVSPAN_DETAIL_COLD explicit row_walker(const plan& layout) noexcept
-      : row_length_(static_cast<u32>(layout.extents[0])), rows_(layout) {
+/// How the threads of one row share its packs.
+struct row_sharing {
+  DEVSPAN_DETAIL_COLD row_sharing(const plan& layout, u32 pack_length, u32 packs_each,
+                                  u32 block_threads) noexcept
+      : length(static_cast<u32>(layout.extents[0])) {
     uintptr offsets = layout.operands[0].address;
     for (int axis = 1; axis < layout.rank; ++axis) {
-      rows_.add_axis(layout, axis, layout.extents[axis]);
       offsets |= magnitude(layout.operands[0].strides[axis]);
     }
     // In a long row, a few idle threads at the start put every warp on whole 128-byte lines.
-    const u32 row_packs = row_length_ / length;
-    line_mask_ = row_packs >= 1024 && offsets % 128 != 0 ? 7 : 0;
-    const u32 needed = larger<u32>(ceil_div(row_packs + line_mask_, packs), 1);
-    const u32 segments = ceil_div<u32>(needed, threads);
-    const u32 lanes = ceil_div(needed, segments);
-    lanes_ = divider(segments > 1 ? round_up<u32>(lanes, 8) : lanes);
-    row_threads_ = divider(index_t{segments} * lanes_.divisor());
-    thread_count_ = row_threads_.divisor() * static_cast<u32>(layout.size() / row_length_);
-    for (int k = 0; k < operand_count; ++k) {
+    const u32 row_packs = length / pack_length;
+    line_mask = row_packs >= 1024 && offsets % 128 != 0 ? 7 : 0;
+    const u32 needed = larger<u32>(ceil_div(row_packs + line_mask, packs_each), 1);
+    const u32 segments = ceil_div(needed, block_threads);
+    const u32 even = ceil_div(needed, segments);
+    lanes = divider(segments > 1 ? round_up<u32>(even, 8) : even);
+    threads = divider(index_t{segments} * lanes.divisor());
+  }
+
+  u32 length;  ///< in elements
+  u32 line_mask;
+  divider threads;  ///< of a row
+  divider lanes;    ///< of a segment of a row, which is also the step between a thread's packs
+};
+
+/// How an operand moves along a row, and the range of its bytes.
+struct row_motion {
+  index_t step;
+  uintptr low;
+  uintptr high;
+};
+
+template <class Outputs, class Inputs>
+class row_walker;
+
+template <class... Out, class... In>
+class row_walker<type_list<Out...>, type_list<In...>> {
+  using types = operand_types<type_list<Out...>, type_list<In...>>;
+  static constexpr auto length = static_cast<u32>(types::pack_length);
+  static constexpr auto packs = static_cast<u32>(types::packs_for(tuning::row_thread_bytes));
+  static constexpr int leader_size = *std::initializer_list<int>{Out::size..., In::size...}.begin();
+
+ public:
+  static constexpr int threads = tuning::row_threads;
+
+  DEVSPAN_DETAIL_COLD explicit row_walker(const plan& layout) noexcept
+      : row_(layout, length, packs, threads),
+        shares_(row_.threads.divisor() * static_cast<u32>(layout.size() / row_.length)),
+        rows_(layout) {
+    for (int axis = 1; axis < layout.rank; ++axis) {
+      rows_.add_axis(layout, axis, layout.extents[axis]);
+    }
+    for (int k = 0; k < types::count; ++k) {
       const auto [low, high] = layout.bounds(k);
       along_[k] = {layout.operands[k].strides[0], low, high};
     }
   }
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 blocks() const noexcept {
-    return (thread_count_ + threads - 1) / threads;
-  }
+  /// A share is what one thread does.
+  [[nodiscard]] u32 shares() const noexcept { return shares_; }
+  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares_, threads); }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
-  template <class Team, class Function>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Function& function) const {
+  template <class Team, class Action>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
     team.each([&](u32 thread) {
-      const u32 item = block * threads + thread;
-      if (item >= thread_count_) return;
-      const share mine = find_share(item);
-      settle_all(function, mine, types::reads ? fetch_leader(mine) : request<leader>{},
-                 fetch<In>(mine, I + 1)...);
+      const u32 number = block * threads + thread;
+      if (number < shares_) run_share(number, action);
     });
   }
 
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {
+    const share mine = find_share(number);
+    finish(action, mine, fetch<In>(mine)...);
+  }
+
  private:
-  template <class T>
-  using pack_of = typename types::template pack_of<T>;
-  template <class T>
-  using packs_of = batch<pack_of<T>, packs>;
+  template <class Operand>
+  using pack_of = typename types::template pack_of<Operand>;
 
-  /// How an operand moves along a row, and the range of its bytes.
-  struct motion {
-    index_t step;
-    uintptr low;
-    uintptr high;
-  };
+  /// The leader and the outputs are dense along a row, and aligned wherever the leader is.
+  template <class Operand>
+  static constexpr bool packs_evenly = Operand::number < larger(types::output_count, 1);
 
-  /// A thread's part of a row.
   struct share {
-    addresses<operand_count> row;
+    addresses<types::count> row;
     u32 head;        ///< elements before the first pack
     u32 pack_count;  ///< in the row
     int first_pack;  ///< the thread's; it may not exist
-    u32 rank;        ///< the thread's, among those of its row
+    u32 seat;        ///< the thread's number among those of its row
 
     [[nodiscard]] DEVSPAN_DETAIL_INLINE bool has_pack(int pack) const noexcept {
       return static_cast<u32>(pack) < pack_count;
     }
+    [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 pack_column(int pack) const noexcept {
+      return head + static_cast<u32>(pack) * length;
+    }
+    /// The column of the nth loose element, or one beyond the row.
+    [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 loose_column(u32 n) const noexcept {
+      return n < head ? n : n + pack_count * length;
+    }
   };
 
-  /// What a thread has asked for, of one operand.
-  template <class T>
+  /// What a thread has asked for, of one input.
+  template <class Input>
   struct request {
-    packs_of<T> current;    ///< the aligned packs that hold each pack's first element
-    packs_of<T> following;  ///< the next ones along the row
-    u32 shift = 0;          ///< bytes of `current` that come before that element
+    batch<pack_of<Input>, packs> current;  ///< the aligned packs that hold each one's first element
+    batch<pack_of<Input>, packs> following;  ///< the next ones along the row
+    u32 shift = 0;                           ///< bytes of `current` that come before that element
     bool is_wide = false;
-    bits_of<T> loose{};  ///< the thread's first element outside the packs
+    typename Input::bits loose{};  ///< the thread's first loose element
   };
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE share find_share(u32 item) const noexcept {
-    u32 row[] = {item};
-    const u32 rank = row_threads_.take_digit(row[0]);
-    u32 segment = rank;
-    const u32 lane = lanes_.take_digit(segment);
-    addresses<operand_count> start[1];
-    rows_.locate(row, start);
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE share find_share(u32 number) const noexcept {
+    const u32 seat = row_.threads.take_digit(number);
+    u32 segment = seat;
+    const u32 lane = row_.lanes.take_digit(segment);
+    const addresses<types::count> row = rows_.locate(number).at;
 
-    const auto position = static_cast<u32>(start[0].of[0] / sizeof(leader));
-    const u32 head = smaller((0 - position) % length, row_length_);
-    const u32 idle = (position + head) / length & line_mask_;
-    return {start[0], head, (row_length_ - head) / length,
-            static_cast<int>(segment * lanes_.divisor() * packs + lane - idle), rank};
+    const auto position = static_cast<u32>(row.of[0] / leader_size);
+    const u32 head = smaller((0 - position) % length, row_.length);
+    const u32 idle = (position + head) / length & row_.line_mask;
+    const u32 first_pack = segment * row_.lanes.divisor() * packs + lane - idle;
+    return {row, head, (row_.length - head) / length, static_cast<int>(first_pack), seat};
   }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE int pack_number(const share& mine, u32 p) const noexcept {
-    return mine.first_pack + static_cast<int>(p * lanes_.divisor());
+    return mine.first_pack + static_cast<int>(p * row_.lanes.divisor());
   }
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr element_at(const share& mine, std::size_t k,
-                                                         u32 column) const noexcept {
-    return mine.row.of[k] +
-           column * (k == 0 ? sizeof(leader) : static_cast<uintptr>(along_[k].step));
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr place(const share& mine, u32 column) const noexcept {
+    const index_t step = packs_evenly<Operand> ? Operand::size : along_[Operand::number].step;
+    return mine.row.of[Operand::number] + column * static_cast<uintptr>(step);
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE lazy_index index_at(const share& mine,
+                                                          u32 column) const noexcept {
+    return {mine.row.of[Input::number], along_[Input::number].step, column};
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto element(const share& mine, u32 column) const noexcept {
+    if constexpr (Input::is_index) {
+      return recast<typename Input::bits>(index_at<Input>(mine, column));
+    } else {
+      return load<typename Input::bits>(place<Input>(mine, column));
+    }
   }
 
   /// The address `count` steps of `bytes` from `address`.
@@ -130,146 +198,134 @@ class row_walker<std::index_sequence<I...>, Out, In...> {
     return address + static_cast<uintptr>(index_t{count} * bytes);
   }
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr leader_pack(const share& mine, u32 p) const noexcept {
-    return moved(element_at(mine, 0, mine.head), pack_number(mine, p), pack_of<leader>::bytes);
-  }
-
-  /// The column of the nth element that is in no pack, or one beyond the row.
-  DEVSPAN_DETAIL_INLINE static u32 loose_column(const share& mine, u32 n) noexcept {
-    return n < mine.head ? n : n + mine.pack_count * length;
-  }
-
-  /// An input that stands still along the row has one element, and every thread asks for it here.
-  template <class T>
-  DEVSPAN_DETAIL_INLINE void fetch_loose(const share& mine, std::size_t k,
-                                         request<T>& result) const noexcept {
-    const u32 column = loose_column(mine, mine.rank);
-    if ((k > 0 && along_[k].step == 0) || (length > 1 && column < row_length_))
-      result.loose = load<bits_of<T>>(element_at(mine, k, column));
-  }
-
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE request<leader> fetch_leader(
-      const share& mine) const noexcept {
-    request<leader> result;
-    DEVSPAN_DETAIL_UNROLL
-    for (u32 p = 0; p < packs; ++p) {
-      if (!mine.has_pack(pack_number(mine, p))) continue;
-      result.current.items[p] = pack_of<leader>::load_from(leader_pack(mine, p));
+  /// Starts an input's loads. One that stands still along the row has one element, its loose one.
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE request<Input> fetch(const share& mine) const noexcept {
+    request<Input> result;
+    const u32 column = mine.loose_column(mine.seat);
+    const bool is_still = !packs_evenly<Input> && along_[Input::number].step == 0;
+    if (is_still || Input::is_index || (length > 1 && column < row_.length)) {
+      result.loose = element<Input>(mine, column);
     }
-    fetch_loose(mine, 0, result);
+    if constexpr (Input::is_index || packs_evenly<Input>) {
+      DEVSPAN_DETAIL_UNROLL
+      for (u32 p = 0; p < packs; ++p) {
+        const int pack = pack_number(mine, p);
+        if constexpr (Input::is_index) {
+          result.current.items[p] = {index_at<Input>(mine, mine.pack_column(pack))};
+        } else if (mine.has_pack(pack)) {
+          result.current.items[p] =
+              pack_of<Input>::load_from(place<Input>(mine, mine.pack_column(pack)));
+        }
+      }
+    } else if (magnitude(along_[Input::number].step) == Input::size) {
+      fetch_shifted(mine, result);
+    }
     return result;
   }
 
-  /// Starts the wide loads, if the elements are adjacent and no load would pass an end of the view.
-  template <class T>
-  DEVSPAN_DETAIL_INLINE request<T> fetch(const share& mine, std::size_t k) const noexcept {
-    constexpr int bytes = pack_of<T>::bytes;
-    request<T> result;
-    fetch_loose(mine, k, result);
-    if (magnitude(along_[k].step) != sizeof(T)) return result;
-
-    const int stride = static_cast<int>(along_[k].step) * int{length};
-    const uintptr start = element_at(mine, k, mine.head);
+  /// Starts the wide loads of adjacent elements, unless one would pass an end of the view.
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void fetch_shifted(const share& mine,
+                                           request<Input>& result) const noexcept {
+    constexpr int bytes = pack_of<Input>::bytes;
+    const row_motion& along = along_[Input::number];
+    const int stride = static_cast<int>(along.step) * int{length};
+    const uintptr start = place<Input>(mine, mine.head);
     const u32 within = static_cast<u32>(start) % bytes;
     const uintptr aligned = start - within;
-    result.shift = stride > 0 ? within : u32{bytes - size_of<T>} - within;
+    result.shift = stride > 0 ? within : u32{bytes - Input::size} - within;
     if (result.shift != 0) {
+      const int last = smaller(pack_number(mine, packs - 1) + 1, static_cast<int>(mine.pack_count));
       const uintptr a = moved(aligned, larger(mine.first_pack, 0), stride);
-      const uintptr b = moved(
-          aligned, smaller(pack_number(mine, packs - 1) + 1, static_cast<int>(mine.pack_count)),
-          stride);
-      if (smaller(a, b) < along_[k].low || larger(a, b) + bytes > along_[k].high) return result;
+      const uintptr b = moved(aligned, last, stride);
+      if (smaller(a, b) < along.low || larger(a, b) + bytes > along.high) return;
     }
     result.is_wide = true;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       const int pack = pack_number(mine, p);
       if (!mine.has_pack(pack)) continue;
-      result.current.items[p] = pack_of<T>::load_from(moved(aligned, pack, stride));
-      if (result.shift != 0)
-        result.following.items[p] = pack_of<T>::load_from(moved(aligned, pack + 1, stride));
+      result.current.items[p] = pack_of<Input>::load_from(moved(aligned, pack, stride));
+      if (result.shift == 0) continue;
+      result.following.items[p] = pack_of<Input>::load_from(moved(aligned, pack + 1, stride));
     }
-    return result;
   }
 
   /// Puts an input's elements in the leader's order. Those that had no wide loads are loaded only
   /// now, behind every one that did.
-  template <class T>
-  DEVSPAN_DETAIL_INLINE void settle(const share& mine, std::size_t k,
-                                    request<T>& input) const noexcept {
-    if (!input.is_wide) return gather(mine, k, input);
-    if (along_[k].step < 0) {
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void settle([[maybe_unused]] const share& mine,
+                                    [[maybe_unused]] request<Input>& input) const noexcept {
+    if constexpr (!Input::is_index && !packs_evenly<Input>) {
+      if (!input.is_wide) return gather(mine, input);
+      if (along_[Input::number].step < 0) {
+        DEVSPAN_DETAIL_UNROLL
+        for (u32 p = 0; p < packs; ++p) {
+          input.current.items[p] = input.current.items[p].reversed();
+          input.following.items[p] = input.following.items[p].reversed();
+        }
+      }
+      if (input.shift == 0) return;
       DEVSPAN_DETAIL_UNROLL
       for (u32 p = 0; p < packs; ++p) {
-        input.current.items[p] = input.current.items[p].reversed();
-        input.following.items[p] = input.following.items[p].reversed();
+        input.current.items[p] =
+            input.current.items[p].shifted(input.following.items[p], input.shift);
       }
-    }
-    if (input.shift == 0) return;
-    DEVSPAN_DETAIL_UNROLL
-    for (u32 p = 0; p < packs; ++p) {
-      input.current.items[p] =
-          input.current.items[p].shifted(input.following.items[p], input.shift);
     }
   }
 
-  template <class T>
-  DEVSPAN_DETAIL_INLINE void gather(const share& mine, std::size_t k,
-                                    request<T>& input) const noexcept {
-    using element = typename pack_of<T>::element;
-    if (along_[k].step == 0) {
-      const auto value = recast<element>(input.loose);
-      pack_of<T> repeated;
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void gather(const share& mine, request<Input>& input) const noexcept {
+    using packed = pack_of<Input>;
+    const index_t step = along_[Input::number].step;
+    if (step == 0) {
+      const packed repeated = packed::filled(recast<typename packed::element>(input.loose));
       DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < int{length}; ++i) repeated.set(i, value);
-      DEVSPAN_DETAIL_UNROLL
-      for (pack_of<T>& each : input.current.items) each = repeated;
+      for (packed& each : input.current.items) each = repeated;
       return;
     }
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       const int pack = pack_number(mine, p);
       if (!mine.has_pack(pack)) continue;
-      pack_of<T> gathered;
-      uintptr at = element_at(mine, k, mine.head + static_cast<u32>(pack) * length);
-      DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < int{length}; ++i, at += static_cast<uintptr>(along_[k].step)) {
-        gathered.set(i, load<element>(at));
-      }
-      input.current.items[p] = gathered;
+      input.current.items[p] = packed::gather(place<Input>(mine, mine.pack_column(pack)), step);
     }
   }
 
-  template <class Function>
-  DEVSPAN_DETAIL_INLINE void settle_all(Function& function, const share& mine,
-                                        const request<leader>& old, request<In>... inputs) const {
-    (settle(mine, I + 1, inputs), ...);
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void finish(Action& action, const share& mine,
+                                    request<In>... inputs) const {
+    u32 column = 0;
+    const auto place_of = [&](auto output) { return place<decltype(output)>(mine, column); };
+
+    (settle(mine, inputs), ...);
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;
-      types::finish_pack(function, leader_pack(mine, p), old.current.items[p],
-                         inputs.current.items[p]...);
+      column = mine.pack_column(pack_number(mine, p));
+      types::finish_pack(action, place_of, inputs.current.items[p]...);
     }
 
-    u32 n = mine.rank;
-    if (length == 1 || loose_column(mine, n) >= row_length_) return;
-    types::finish(function, element_at(mine, 0, loose_column(mine, n)), old.loose, inputs.loose...);
+    u32 n = mine.seat;
+    column = mine.loose_column(n);
+    if (length == 1 || column >= row_.length) return;
+    if constexpr (types::output_count == 0)
+      action.end_stretch();  // loose ones may lie before packs
     DEVSPAN_DETAIL_ROLLED
-    for (n += row_threads_.divisor(); loose_column(mine, n) < row_length_;
-         n += row_threads_.divisor()) {
-      const u32 column = loose_column(mine, n);
-      types::run_at(function, element_at(mine, 0, column), element_at(mine, I + 1, column)...);
+    while (true) {
+      types::finish(action, place_of, inputs.loose...);
+      n += row_.threads.divisor();
+      column = mine.loose_column(n);
+      if (column >= row_.length) return;
+      ((inputs.loose = element<In>(mine, column)), ...);
     }
   }
 
-  u32 row_length_;
-  u32 line_mask_;
-  u32 thread_count_;
-  divider row_threads_;
-  divider
-      lanes_;  ///< threads in a segment of a row, which is also the step between a thread's packs
-  motion along_[static_cast<std::size_t>(operand_count)];
-  index_map<operand_count> rows_;
+  row_sharing row_;
+  u32 shares_;
+  row_motion along_[static_cast<std::size_t>(types::count)];
+  index_map<types::count> rows_;
 };
 
 }  // namespace detail

@@ -1,8 +1,6 @@
 // Moves an operand's part of a tile between global and shared memory, in aligned 16-byte chunks.
 #pragma once
 
-#include <tuple>
-
 #include "devspan/engine/elements/load_store.hpp"
 #include "devspan/engine/walkers/tile_sweep.hpp"
 
@@ -75,8 +73,10 @@ class tile_loader {
   DEVSPAN_DETAIL_COLD tile_loader(const tile_plan& tile, const end_bits& bits, int k) noexcept {
     const tile_runs runs(tile, bits, k, tuning::tile_gap_bytes);
     sweep_ = tile_sweep(runs, runs.chunk_count());
-    std::tie(low_, high_) = tile.layout().bounds(k);
-    has_ragged_ends_ = (low_ | high_) % chunk_bytes != 0;
+    low_ = tile.sources().low(k);
+    high_ = tile.sources().high(k);
+    // The corners of a halo belong to no input, and may lie outside all of them.
+    has_ragged_ends_ = (low_ | high_) % chunk_bytes != 0 || tile.sources().shifted_count() > 0;
     uses_lines_ = tile.uses_whole_lines(k);
   }
 
@@ -124,15 +124,15 @@ class tile_loader {
   bool uses_lines_ = false;
 };
 
-/// Stores the leader's elements and not a byte more. The partial chunks at the ends of runs have a
+/// Stores an output's elements and not a byte more. The partial chunks at the ends of runs have a
 /// sweep of their own, so that their many instructions are not issued for every warp of whole ones.
 class tile_storer {
  public:
   tile_storer() = default;
-  DEVSPAN_DETAIL_COLD tile_storer(const tile_plan& tile, const end_bits& bits) noexcept {
-    const tile_runs runs(tile, bits, 0, 0);
+  DEVSPAN_DETAIL_COLD tile_storer(const tile_plan& tile, const end_bits& bits, int k) noexcept {
+    const tile_runs runs(tile, bits, k, 0);
     if (runs.whole.bytes >= chunk_bytes) wholes_ = tile_sweep(runs, runs.chunk_count());
-    const index_t size = tile.layout().operands[0].element_size;
+    const index_t size = tile.layout().operands[k].element_size;
     const bool never_straddles =
         runs.whole.bytes == size && chunk_bytes % size == 0 && tile.layout().is_aligned();
     if (!runs.is_aligned) ends_ = tile_sweep(runs, never_straddles ? 1 : 2);

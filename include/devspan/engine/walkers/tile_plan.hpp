@@ -1,34 +1,48 @@
 // The shape of a tile, and where each operand's part of it lies in shared memory.
 //
 // A tile is a box over any of the plan's axes, chosen so that every operand sees long runs of
-// neighbouring bytes in it. In shared memory a run keeps its layout, and every stride keeps its
-// value modulo a grain of 16 or 32 bytes. So aligned 16-byte chunks can be copied in and out
-// whatever the alignment of the elements, and an element's place is still a sum of strides.
+// neighbouring bytes in it. For y = transposed x, with a tile of 3 x 4 elements:
+//
+//       x in memory             shared memory             y in memory
+//   . . a e i . . .         a e i _      a b c d _      . a b c d . . .
+//   . . b f j . . .   ->    b f j _  ->  e f g h _  ->  . e f g h . . .
+//   . . c g k . . .         c g k _      i j k l _      . i j k l . . .
+//   . . d h l . . .         d h l _
+//        4 runs            x's region   y's region           3 runs
+//
+// In its region a run keeps its layout. The stride from run to run shrinks, but keeps its value
+// modulo the grain, which is 16 or 32 bytes. So a byte's two addresses agree modulo 16, aligned
+// 16-byte chunks can be copied in and out whatever the alignment of the elements, and an element's
+// place is still a sum of strides.
+//
+// Say that x is float32, with runs of 64 elements and 4100 bytes between them. A run needs 256
+// bytes, and 15 more so that no chunk serves two runs: 271. The next number that is 4100 modulo 32
+// is 292, and that is the stride in shared memory.
 #pragma once
 
-#include "devspan/engine/plan.hpp"
 #include "devspan/engine/tuning.hpp"
+#include "devspan/engine/walkers/shared_sources.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-inline constexpr int max_tile_rank = 8;
-inline constexpr int chunk_bytes = 16;
-inline constexpr int sector_bytes = 32;
-inline constexpr int line_bytes = 128;
+inline constexpr int max_tile_rank = 6;
+inline constexpr index_t max_tile_size = 65535;
 
 class tile_plan {
  public:
   /// An operand's part of the tile.
   struct region {
-    int axes[max_rank];  ///< those along which it moves, fastest first
+    int axes[max_rank];  ///< those along which it moves through memory, fastest first
     int axis_count;
     int shared_strides[max_rank];  ///< by the plan's axes
-    int origin;                    ///< of element (0, 0, ...), before adding its address modulo 32
+    int origin;                    ///< of element (0, 0, ...), before adding its corner modulo 32
   };
 
   /// Grows the tile while it fits `budget` bytes of shared memory.
-  DEVSPAN_DETAIL_COLD tile_plan(const plan& layout, index_t budget) noexcept : layout_(layout) {
+  DEVSPAN_DETAIL_COLD tile_plan(const shared_sources& sources, index_t budget) noexcept
+      : layout_(sources.layout()), sources_(sources) {
+    const plan& layout = layout_;
     for (int axis = 0; axis < layout.rank; ++axis) extents_[axis] = 1;
     for (int k = 0; k < layout.operand_count; ++k) sort_axes(k);
 
@@ -47,6 +61,7 @@ class tile_plan {
   }
 
   [[nodiscard]] const plan& layout() const noexcept { return layout_; }
+  [[nodiscard]] const shared_sources& sources() const noexcept { return sources_; }
   [[nodiscard]] const region& region_of(int k) const noexcept { return regions_[k]; }
   [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
   [[nodiscard]] index_t extent(int axis) const noexcept { return extents_[axis]; }
@@ -61,14 +76,23 @@ class tile_plan {
     return layout_.extents[axis] - (tile_count(axis) - 1) * extents_[axis];
   }
 
+  /// Where operand `k`'s own element (0, 0, ...) lies, in a region that it may share.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int first_place(int k) const noexcept {
+    index_t place = regions_[k].origin + sources_.byte_shift(k);
+    for (int axis = 0; axis < layout_.rank; ++axis) {
+      place += sources_.shift(k, axis) * regions_[k].shared_strides[axis];
+    }
+    return static_cast<int>(place);
+  }
+
   /// How many of operand `k`'s fastest axes make up a run with gaps of at most `gap` bytes.
   [[nodiscard]] DEVSPAN_DETAIL_COLD int run_rank(int k, index_t gap) const noexcept {
-    index_t span = layout_.operands[k].element_size;
+    index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       const int axis = regions_[k].axes[at];
       if (step(k, axis) - span > gap) return at;
       if (is_cut(axis)) return at + 1;
-      span += (extents_[axis] - 1) * step(k, axis);
+      span += (extents_[axis] + sources_.halo(k, axis) - 1) * step(k, axis);
     }
     return regions_[k].axis_count;
   }
@@ -83,7 +107,7 @@ class tile_plan {
 
   /// Whether operand `k` uses most of each cache line that it touches, in this tile or another.
   [[nodiscard]] DEVSPAN_DETAIL_COLD bool uses_whole_lines(int k) const noexcept {
-    index_t span = layout_.operands[k].element_size;
+    index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count && span < tuning::line_fill_min_bytes; ++at) {
       const int axis = regions_[k].axes[at];
       if (step(k, axis) - span >= line_bytes / 2) return false;
@@ -94,15 +118,16 @@ class tile_plan {
 
  private:
   [[nodiscard]] index_t step(int k, int axis) const noexcept {
-    return static_cast<index_t>(magnitude(layout_.operands[k].strides[axis]));
+    return layout_.operands[k].step(axis);
   }
 
   void sort_axes(int k) noexcept {
     region& part = regions_[k];
-    part.axis_count = 0;
+    part.axis_count = part.origin = 0;
     for (int axis = 0; axis < layout_.rank; ++axis) {
-      part.shared_strides[axis] = 0;
-      if (step(k, axis) == 0) continue;
+      // An index has no region, and counts within a tile just as it does in the plan.
+      part.shared_strides[axis] = static_cast<int>(layout_.operands[k].strides[axis]);
+      if (step(k, axis) == 0 || !layout_.operands[k].has_memory()) continue;
       int at = part.axis_count++;
       for (; at > 0 && step(k, part.axes[at - 1]) > step(k, axis); --at) {
         part.axes[at] = part.axes[at - 1];
@@ -111,18 +136,27 @@ class tile_plan {
     }
   }
 
-  /// The axis that lengthens the shortest run; failing that, any that can still grow; or -1.
+  /// The axis that lengthens the shortest run, or that has the most halo for its length; failing
+  /// that, any that can still grow; or -1.
   [[nodiscard]] int neediest_axis(unsigned stuck) const noexcept {
     const auto can_grow = [&](int axis) { return is_cut(axis) && (stuck >> axis & 1U) == 0; };
     int neediest = -1;
     index_t shortest = index_max;
+    const auto consider = [&](int axis, index_t bytes) {
+      if (!can_grow(axis) || bytes >= shortest) return;
+      neediest = axis;
+      shortest = bytes;
+    };
     for (int k = 0; k < layout_.operand_count; ++k) {
       const int cut = first_cut(k);
-      if (cut < 0 || !can_grow(cut)) continue;
+      if (cut < 0) continue;
       index_t bytes = layout_.operands[k].element_size * extents_[cut];
       for (const int* axis = regions_[k].axes; *axis != cut; ++axis) bytes *= extents_[*axis];
-      if (bytes < shortest) neediest = cut;
-      shortest = smaller(shortest, bytes);
+      consider(cut, bytes);
+    }
+    for (int axis = 0; axis < layout_.rank; ++axis) {
+      const index_t halo = sources_.widest_halo(axis);
+      if (halo > 0) consider(axis, tuning::halo_run_bytes * extents_[axis] / halo);
     }
     for (int axis = 0; neediest < 0 && axis < layout_.rank; ++axis) {
       if (can_grow(axis)) neediest = axis;
@@ -134,8 +168,10 @@ class tile_plan {
     if (extent == extents_[axis]) return true;
     const index_t before = std::exchange(extents_[axis], extent);
     int rank = 0;
-    for (int other = 0; other < layout_.rank; ++other) rank += extents_[other] > 1 ? 1 : 0;
-    if (rank <= max_tile_rank && size() <= budget && lay_out() <= budget) return true;
+    for (int other = 0; other < layout_.rank; ++other) {
+      if (extents_[other] + sources_.widest_halo(other) > 1) ++rank;
+    }
+    if (rank <= max_tile_rank && size() <= max_tile_size && lay_out() <= budget) return true;
     extents_[axis] = before;
     return false;
   }
@@ -145,21 +181,22 @@ class tile_plan {
     index_t unit = 1;
     for (int k = 0; k < layout_.operand_count; ++k) {
       if (first_cut(k) != axis) continue;
-      unit = larger(
-          unit, static_cast<index_t>(sector_bytes / gcd(sector_bytes, magnitude(step(k, axis)))));
+      const uintptr steps_to_a_sector = sector_bytes / gcd(sector_bytes, magnitude(step(k, axis)));
+      unit = larger(unit, static_cast<index_t>(steps_to_a_sector));
     }
     const index_t even = ceil_div(layout_.extents[axis], tile_count(axis));
     return smaller(round_up(even, unit), extents_[axis]);
   }
 
-  /// Places every region, and returns their total size. An input that is the output shares its.
+  /// Places every region, and returns their total size.
   DEVSPAN_DETAIL_COLD index_t lay_out() noexcept {
     index_t used = 0;
     for (int k = 0; k < layout_.operand_count; ++k) {
-      if (k > 0 && layout_.coincide(0, k)) {
-        regions_[k] = regions_[0];
-      } else {
+      if (!layout_.operands[k].has_memory()) continue;
+      if (sources_.owner(k) == k) {
         used = lay_out(k, used);
+      } else {
+        regions_[k] = regions_[sources_.owner(k)];
       }
     }
     return used;
@@ -172,33 +209,38 @@ class tile_plan {
     return layout_.operands[k].element_size > 1 ? sector_bytes : chunk_bytes;
   }
 
+  /// The stride between runs of `span` bytes that are `stride` apart in global memory.
+  static index_t shrunk(index_t stride, index_t span, index_t grain) noexcept {
+    const index_t apart = span + chunk_bytes - 1;  // so that two runs never share a chunk
+    const index_t out_of_step = (stride - apart) & (grain - 1);
+    const index_t in_step = apart + out_of_step;
+    // An even number of grains would put a column in few banks.
+    return in_step % (2 * grain) == 0 ? in_step + grain : in_step;
+  }
+
+  /// Places operand `k`'s region from `start` on, and returns its end.
   index_t lay_out(int k, index_t start) noexcept {
     region& part = regions_[k];
-    const index_t grain = grain_of(k);
     const int in_run = run_rank(k, tuning::tile_gap_bytes);
-    index_t span = layout_.operands[k].element_size;
-    index_t below = 0;
+    index_t span = sources_.width(k);
+    index_t below = 0;  // bytes that lie before the origin, where a run goes backwards
     for (int at = 0; at < part.axis_count; ++at) {
       const int axis = part.axes[at];
-      index_t stride = layout_.operands[k].strides[axis];
-      if (at >= in_run) {
-        // Far enough that two runs never share a chunk, and not an even number of grains, which
-        // would put a column in few banks.
-        const index_t least = span + chunk_bytes - 1;
-        stride = least + ((stride % grain - least) & (grain - 1));
-        if (stride % (2 * grain) == 0) stride += grain;
-      }
+      const index_t global = layout_.operands[k].strides[axis];
+      const index_t stride = at < in_run ? global : shrunk(global, span, grain_of(k));
       part.shared_strides[axis] = static_cast<int>(stride);
-      const index_t reach = (extents_[axis] - 1) * stride;
+      const index_t reach = (extents_[axis] + sources_.halo(k, axis) - 1) * stride;
       span += larger(reach, -reach);
       below -= smaller<index_t>(reach, 0);
     }
     const index_t origin = start + round_up<index_t>(below, sector_bytes);
     part.origin = static_cast<int>(origin);
-    return round_up<index_t>(origin + span - below + sector_bytes - 1, sector_bytes);
+    const index_t latest_origin = origin + sector_bytes - 1;
+    return round_up<index_t>(latest_origin + span - below, sector_bytes);
   }
 
   const plan& layout_;
+  const shared_sources& sources_;
   index_t extents_[max_rank];
   region regions_[max_operands];
   int shared_bytes_;

@@ -16,19 +16,19 @@ struct end_bits {
 /// One axis of a tile. The last tile along it may be shorter.
 struct tile_axis {
   tile_axis() = default;
-  explicit tile_axis(index_t length) noexcept : extent(length), last_extent(0), end_bit(0) {}
-  tile_axis(const tile_plan& tile, const end_bits& bits, int axis) noexcept
-      : extent(tile.extent(axis)),
-        last_extent(static_cast<u32>(tile.last_extent(axis))),
-        end_bit(bits.of[axis]) {}
+  explicit tile_axis(index_t length) noexcept : extent(length), shortfall(0), end_bit(0) {}
+  tile_axis(const tile_plan& tile, const end_bits& bits, int axis, index_t halo = 0) noexcept
+      : extent(tile.extent(axis) + halo),
+        shortfall(static_cast<std::uint16_t>(tile.extent(axis) - tile.last_extent(axis))),
+        end_bit(static_cast<std::uint16_t>(bits.of[axis])) {}
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 limit(u32 ends) const noexcept {
-    return (ends & end_bit) != 0 ? last_extent : extent.divisor();
+    return extent.divisor() - ((ends & end_bit) != 0 ? u32{shortfall} : 0);
   }
 
   divider extent;
-  u32 last_extent;
-  u32 end_bit;
+  std::uint16_t shortfall;  ///< of the last tile
+  std::uint16_t end_bit;
 };
 
 struct tile_stride {
@@ -75,25 +75,25 @@ struct tile_runs {
     const plan::operand& operand = tile.layout().operands[k];
     const tile_plan::region& part = tile.region_of(k);
     const int in_run = tile.run_rank(k, gap);
-    whole = last = {0, static_cast<int>(operand.element_size)};
-    uintptr offsets = operand.address;
+    whole = last = {0, static_cast<int>(tile.sources().width(k))};
+    uintptr offsets = tile.sources().corner(k);
     for (int at = 0; at < part.axis_count; ++at) {
       const int axis = part.axes[at];
       const auto stride = static_cast<uintptr>(operand.strides[axis]);
       if (tile.is_cut(axis)) offsets |= stride * magnitude(tile.extent(axis));
-      if (tile.extent(axis) == 1) continue;
+      const index_t halo = tile.sources().halo(k, axis);
+      if (tile.extent(axis) + halo == 1) continue;
       if (at < in_run) {
-        whole.extend(tile.extent(axis), operand.strides[axis]);
-        last.extend(tile.last_extent(axis), operand.strides[axis]);
+        whole.extend(tile.extent(axis) + halo, operand.strides[axis]);
+        last.extend(tile.last_extent(axis) + halo, operand.strides[axis]);
         end_bit |= bits.of[axis];
       } else {
-        axes[rank++] = {{tile, bits, axis}, {stride, part.shared_strides[axis], 0}};
+        axes[rank++] = {{tile, bits, axis, halo}, {stride, part.shared_strides[axis], 0}};
         offsets |= stride;
       }
     }
-    is_aligned =
-        (offsets | magnitude(whole.start | whole.bytes | last.start | last.bytes)) % chunk_bytes ==
-        0;
+    offsets |= magnitude(whole.start | whole.bytes | last.start | last.bytes);
+    is_aligned = offsets % chunk_bytes == 0;
   }
 
   /// The most chunks that a run touches.
@@ -106,7 +106,7 @@ struct tile_runs {
   u32 end_bit = 0;
   bool is_aligned;  ///< every run is whole chunks
   int rank = 0;
-  axis_entry axes[max_tile_rank];
+  axis_entry axes[max_tile_rank + 1];  ///< with room for the segments of a long run
 };
 
 /// Gives each run `lanes` threads. A thread decodes its place once, and then steps along the
@@ -207,7 +207,7 @@ class tile_sweep {
   int other_count_ = 0;
   tile_stride jump_{};
   tile_runs::axis_entry loop_;
-  tile_runs::axis_entry others_[max_tile_rank - 1];
+  tile_runs::axis_entry others_[max_tile_rank];
 };
 
 }  // namespace detail

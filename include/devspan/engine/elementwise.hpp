@@ -1,0 +1,97 @@
+// Runs a function on every element of some views, on the side where they are.
+#pragma once
+
+#include "devspan/engine/elements/side.hpp"
+#include "devspan/engine/host_loop.hpp"
+#include "devspan/engine/launch.hpp"
+#include "devspan/engine/operands.hpp"
+#include "devspan/engine/schedule.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+#ifdef __CUDACC__
+
+template <class Walker, class Function, class Outputs>
+DEVSPAN_DETAIL_KERNEL(Walker::threads)
+walk(const Walker walker, Function function) {
+  await_predecessor();
+  const elementwise_action<on_gpu, Function, Outputs> action{function};
+  walker.run(blockIdx.x, block_team{}, action);
+}
+
+/// Runs `function` over a plan, on a stream of the current context.
+template <class Outputs, class Inputs, class Function>
+void run_on_device(const plan& layout, const queue& work, const Function& function,
+                   const policy& (*get_policy)() = &current_policy) {
+  schedule<Outputs, Inputs>(layout, get_policy, [&](const auto& walker) {
+    using walker_type = std::decay_t<decltype(walker)>;
+    const launch_shape shape{walker.blocks(), walker_type::threads, walker.shared_bytes()};
+    if constexpr (fits_beside<walker_type, Function>) {
+      launch_kernel<&walk<walker_type, Function, Outputs>>(shape, work, walker, function);
+    } else {
+      scratch_space scratch(work);
+      launch_kernel<&walk<stored_walker<walker_type>, Function, Outputs>>(
+          shape, work, detail::store_walker(walker, scratch, work), function);
+    }
+  });
+}
+
+#else
+
+template <class Outputs, class Inputs, class Function>
+void run_on_device(const plan& /*layout*/, const queue& /*work*/, const Function& /*function*/) {
+  static_assert(always_false<Function>,
+                "devspan: work on device views needs a kernel; compile this file with nvcc");
+}
+
+#endif
+
+/// The element types are those that the function sees: for `fill` and `copy`, only their bits.
+template <class Outputs, class Inputs>
+struct elementwise;
+
+template <class... Out, class... In>
+struct elementwise<type_list<Out...>, type_list<In...>> {
+  template <bool OnHost, class Function>
+  static void run(Function function, [[maybe_unused]] optional_stream stream,
+                  const any_view* outputs, [[maybe_unused]] const any_view* inputs) {
+    constexpr int first_input = sizeof...(Out);
+    const call_operand list[] = {
+        {&outputs[Out::number], role::written}...,
+        {&inputs[In::number - first_input], In::is_index ? role::index : role::read}...};
+    const call_operands operands(list, first_input + int{sizeof...(In)});
+    require_one_shape(operands);
+    if (outputs[0].empty()) return;
+    const plan layout = plan_call(operands);
+    if constexpr (OnHost) {
+      host_loop<type_list<Out...>, type_list<In...>>::run(layout, function);
+    } else {
+      work_scope scope(
+          {participant(operands.view(Out::number))..., participant(operands.view(In::number))...},
+          stream);
+      detail::run_on_device<type_list<Out...>, type_list<In...>>(layout, scope.work(), function);
+      scope.finish();
+    }
+  }
+};
+
+/// Checks what the operands' types can show, and runs `function`.
+template <class... Inputs, class Leader, class... Others, class Function>
+void run_elementwise(const operand_list<Inputs...>& inputs,
+                     const operand_list<Leader, Others...>& outputs, const Function& function,
+                     optional_stream stream) {
+  constexpr int output_count = 1 + int{sizeof...(Others)};
+  static_assert(output_count <= max_outputs, "devspan: transform takes at most four outputs");
+  static_assert(output_count + int{sizeof...(Inputs)} <= max_operands,
+                "devspan: transform takes at most sixteen inputs and outputs in all");
+  require_writable<Leader, Others...>();
+  require_one_rank<Leader, Others..., Inputs...>();
+  require_one_side<Leader, Others..., Inputs...>();
+  using engine = elementwise<numbered_from<0, value_of<Leader>, value_of<Others>...>,
+                             numbered_from<output_count, value_of<Inputs>...>>;
+  engine::template run<is_on_host<Leader>>(function, stream, outputs.views, inputs.views);
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,115 @@
+// The choices that depend on the GPU, and are made at run time.
+//
+// Hopper's values are measured; percentages are of the copy rate, for axpy on an H200 unless
+// marked. To tune another architecture, give it a function like `hopper_policy`, and name it in
+// `policy_for`.
+#pragma once
+
+#include <atomic>
+
+#include "devspan/core/layout.hpp"
+#include "devspan/driver/context.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// What a GPU says of itself.
+struct gpu_limits {
+  int major;  ///< of its compute capability
+  index_t multiprocessors;
+  index_t shared_per_multiprocessor;
+  index_t shared_per_block;  ///< for a kernel that opts in
+
+  /// The dynamic shared memory of which `blocks` fit one multiprocessor. CUDA keeps 1 KiB of each
+  /// block's, and a kernel may have as much again that is static.
+  [[nodiscard]] index_t shared_for(index_t blocks) const noexcept {
+    return smaller(shared_per_multiprocessor / blocks, shared_per_block) - 2048;
+  }
+};
+
+struct policy {
+  gpu_limits gpu;
+
+  /// The general walker takes every call up to this size, and gives it at least so many threads.
+  index_t general_max_elements;
+  index_t general_min_threads;
+  /// Rows that are shorter than this many packs of the leader do not go to the row walker.
+  index_t row_min_packs;
+  /// Short rows and shifted views go through tiles from this size on.
+  index_t tile_min_elements;
+
+  /// The shared memory of a tile: the usual amount, the least for a small array, and the most for
+  /// many operands, each of which asks for `tile_operand_bytes`.
+  index_t tile_bytes;
+  index_t tile_min_bytes;
+  index_t tile_max_bytes;
+  index_t tile_operand_bytes;
+  /// A small array's tiles shrink until there are this many.
+  index_t tile_min_count;
+};
+
+inline policy hopper_policy(const gpu_limits& gpu) noexcept {
+  policy rules{};
+  rules.gpu = gpu;
+  // Up to here a transposed call on an H100 takes 3.7 us, and planning a tile would make it 5.3.
+  rules.general_max_elements = 65536;
+  rules.general_min_threads = 512 * gpu.multiprocessors;
+  // On an H100 rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and
+  // 98%.
+  rules.row_min_packs = 8;
+  rules.tile_min_elements = index_t{1} << 21;
+  // With half as much, transposed bytes lose 9 points and five reversed axes 12.
+  rules.tile_bytes = 46080;
+  rules.tile_min_bytes = 9216;  // on an H100 half and twice as much are alike
+  rules.tile_max_bytes = gpu.shared_for(3);
+  rules.tile_operand_bytes = 12288;
+  // 2^21 transposed floats on an H100 take 6.9 us with 1, 6.5 with 512 and 10.2 with 2048.
+  rules.tile_min_count = 4 * gpu.multiprocessors;
+  return rules;
+}
+
+/// Not measured on any GPU. It keeps Hopper's thresholds, and takes so little shared memory that
+/// three tiles fit a multiprocessor.
+inline policy cautious_policy(const gpu_limits& gpu) noexcept {
+  policy rules = hopper_policy(gpu);
+  rules.tile_bytes = rules.tile_max_bytes = smaller(rules.tile_bytes, gpu.shared_for(3));
+  return rules;
+}
+
+inline policy policy_for(const gpu_limits& gpu) noexcept {
+  return gpu.major == 9 ? hopper_policy(gpu) : cautious_policy(gpu);
+}
+
+DEVSPAN_DETAIL_COLD inline gpu_limits limits_of(int device) {
+  const auto ask = [&](CUdevice_attribute question) {
+    int answer = 0;
+    check(driver().device_attribute(&answer, question, device), "cuDeviceGetAttribute");
+    return answer;
+  };
+  return {ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+          ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+          ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+}
+
+/// The policy of the current context's GPU, which is asked once.
+DEVSPAN_DETAIL_OUTLINED inline const policy& current_policy() {
+  struct known_gpu {  // never freed, since other threads may be reading it
+    int device;
+    policy rules;
+    const known_gpu* older;
+  };
+  static std::atomic<const known_gpu*> newest{nullptr};
+
+  const int device = device_of(nullptr);
+  for (const known_gpu* known = newest.load(); known != nullptr; known = known->older) {
+    if (known->device == device) return known->rules;
+  }
+  auto* const fresh = new known_gpu{device, policy_for(limits_of(device)), newest.load()};
+  while (!newest.compare_exchange_weak(fresh->older, fresh)) {
+  }
+  return fresh->rules;
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
