@@ -141,6 +141,8 @@ void check_transform(Side& side) {
   CHECK(side.read(y) == std::vector<double>{3, 8, 1});
 }
 
+using devspan::index_t;
+
 struct tag_and_halve {
   struct both {
     index_t tag;

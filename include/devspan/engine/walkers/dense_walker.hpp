@@ -65,18 +65,8 @@ class dense_walker<type_list<Out...>, type_list<In...>> {
     u32 step;
   };
 
-  /// Gives any operand's address at an element.
-  struct element_place {
-    const addresses<types::count>& origins;
-    uintptr element;
-
-    template <class Operand>
-    DEVSPAN_DETAIL_INLINE uintptr operator()(Operand /*which*/) const noexcept {
-      return origins.of[Operand::number] + element * Operand::size;
-    }
-  };
-
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE element_place place_of(uintptr element) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE element_place<types::count> place_of(
+      uintptr element) const noexcept {
     return {at_, element};
   }
 

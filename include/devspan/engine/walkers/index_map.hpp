@@ -45,6 +45,18 @@ struct addresses {
   uintptr of[static_cast<std::size_t>(K)];
 };
 
+/// Gives the address of any dense operand's element, so many from its origin.
+template <int K>
+struct element_place {
+  const addresses<K>& origins;
+  uintptr element;
+
+  template <class Operand>
+  DEVSPAN_DETAIL_INLINE uintptr operator()(Operand /*which*/) const noexcept {
+    return origins.of[Operand::number] + element * Operand::size;
+  }
+};
+
 /// Where a linear index leads.
 template <int K>
 struct location {

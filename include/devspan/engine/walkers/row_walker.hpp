@@ -178,6 +178,12 @@ class row_walker<type_list<Out...>, type_list<In...>> {
     return mine.row.of[Operand::number] + column * static_cast<uintptr>(step);
   }
 
+  /// Gives any output's address at a column.
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE static element_place<types::count> place_of(
+      const share& mine, u32 column) noexcept {
+    return {mine.row, column};
+  }
+
   template <class Input>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE lazy_index index_at(const share& mine,
                                                           u32 column) const noexcept {
@@ -296,29 +302,28 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   template <class Action>
   DEVSPAN_DETAIL_INLINE void finish(Action& action, const share& mine,
                                     request<In>... inputs) const {
-    u32 column = 0;
-    const auto place_of = [&](auto output) { return place<decltype(output)>(mine, column); };
-
     (settle(mine, inputs), ...);
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;
-      column = mine.pack_column(pack_number(mine, p));
-      types::finish_pack(action, place_of, inputs.current.items[p]...);
+      types::finish_pack(action, place_of(mine, mine.pack_column(pack_number(mine, p))),
+                         inputs.current.items[p]...);
     }
+    if constexpr (length > 1) finish_loose(action, mine, inputs.loose...);
+  }
 
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void finish_loose(Action& action, const share& mine,
+                                          typename In::bits... inputs) const {
     u32 n = mine.seat;
-    column = mine.loose_column(n);
-    if (length == 1 || column >= row_.length) return;
-    if constexpr (types::output_count == 0)
-      action.end_stretch();  // loose ones may lie before packs
+    if (mine.loose_column(n) >= row_.length) return;
+    if constexpr (types::output_count == 0) action.end_stretch();  // they may lie before the packs
     DEVSPAN_DETAIL_ROLLED
     while (true) {
-      types::finish(action, place_of, inputs.loose...);
+      types::finish(action, place_of(mine, mine.loose_column(n)), inputs...);
       n += row_.threads.divisor();
-      column = mine.loose_column(n);
-      if (column >= row_.length) return;
-      ((inputs.loose = element<In>(mine, column)), ...);
+      if (mine.loose_column(n) >= row_.length) return;
+      ((inputs = element<In>(mine, mine.loose_column(n))), ...);
     }
   }
 
