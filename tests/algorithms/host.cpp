@@ -1,33 +1,11 @@
 // The algorithms on host views, compiled without nvcc.
 #include <functional>
-#include <memory>
 
 #include "algorithms/ranks.hpp"
-#include "algorithms/totals.hpp"
-
-namespace {
+#include "support/host_side.hpp"
 
 using namespace devspan;
-
-class host_side {
- public:
-  template <class T>
-  host_view<T, 1> view(const std::vector<T>& values) {
-    const auto kept = std::make_shared<std::vector<T>>(values);
-    kept_.push_back(kept);
-    return make_host_view<T, 1>(kept->data(), {kept->size()});
-  }
-  template <class T>
-  static std::vector<T> read(host_view<T, 1> view) {
-    return {view.data(), view.data() + view.size()};
-  }
-  void forget() { kept_.clear(); }
-
- private:
-  std::vector<std::shared_ptr<void>> kept_;
-};
-
-}  // namespace
+using test::host_side;
 
 TEST_CASE_METHOD(host_side, "host: axpy, axpby, scale, fill and copy") {
   test::check_axpy_family(*this);
@@ -60,15 +38,6 @@ TEST_CASE_METHOD(host_side, "host: long runs are filled and copied whole, and no
   const auto y = view(std::vector<std::uint16_t>(102, 9));
   copy(x.slice(0, 1, 101), y.slice(0, 1, 101));
   CHECK(read(y) == expected);
-}
-TEST_CASE_METHOD(host_side, "host: reductions of random layouts") {
-  test::check_random_reductions(*this, 100, 40000);
-}
-TEST_CASE_METHOD(host_side, "host: reductions follow their rules") {
-  test::check_reduction_rules(*this);
-}
-TEST_CASE_METHOD(host_side, "host: nrm2 neither overflows nor underflows") {
-  test::check_extreme_norms(*this);
 }
 
 TEST_CASE_METHOD(host_side, "host: complex data") {

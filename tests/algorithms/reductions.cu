@@ -1,4 +1,4 @@
-#include "algorithms/totals.hpp"
+#include "algorithms/axes.hpp"
 #include "support/device_side.cuh"
 
 using namespace devspan;
@@ -12,6 +12,39 @@ TEST_CASE_METHOD(device_side, "gpu: reductions follow their rules") {
 }
 TEST_CASE_METHOD(device_side, "gpu: nrm2 neither overflows nor underflows") {
   test::check_extreme_norms(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: sums and argmins along random axes") {
+  test::check_random_axes(*this, test::setting("DEVSPAN_TEST_CASES", 5500), 6000000);
+}
+TEST_CASE_METHOD(device_side, "gpu: the named reductions behave as NumPy's") {
+  test::check_named_reductions(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: bad axes and results are refused, and nothing is written") {
+  test::check_axis_refusals(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: transform_reduce takes masks and indices, and adds as a tree") {
+  test::check_transform_reduce(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: columns of 20,000,000 ones sum exactly") {
+  test::check_long_columns(*this);
+}
+
+TEST_CASE_METHOD(device_side, "gpu: axes of more than 2^32 elements, and as many results",
+                 "[large]") {
+  constexpr index_t n = (index_t{1} << 32) + 6;
+  const auto x = make_span<std::int8_t>(device_memory(n), n);
+  fill(x, 1);
+  fill(x.subspan(n - 2, 1), 5);
+  CHECK(argmax(x) == n - 2);
+  const auto sums = view(std::vector<index_t>(2));
+  sum(x.reshape<2>({n / 2, 2}), along{0}, sums);
+  CHECK(read(sums) == std::vector<index_t>{n / 2 + 4, n / 2});
+  sum(x.reshape<2>({2, n / 2}), along{1}, sums);
+  CHECK(read(sums) == std::vector<index_t>{n / 2, n / 2 + 4});
+
+  const auto doubled = make_span<index_t>(device_memory(8 * n), n);
+  sum(x.broadcast_to<2>({2, n}), along{0}, doubled);
+  CHECK(read(doubled.last(3)) == std::vector<index_t>{2, 10, 2});
 }
 
 TEST_CASE_METHOD(device_side, "gpu: reductions of more than 2^31 elements", "[large]") {

@@ -61,6 +61,12 @@ void counts(host_view<char, 1> a, host_view<const char, 1> constant) {
   transform(a, std::tuple{a, constant}, 0);                  // error: elements are const
 }
 
+void reductions(host_view<std::complex<float>, 1> z, host_view<double, 1> x, host_view<short, 1> y) {
+  max_value(z);                                              // error: have no order
+  sum(z, along{}, x);                                        // error: cannot hold
+  transform_reduce(y, std::array<double, 9>(), 0, 0);        // error: at most 64 bytes
+}
+
 void values(host_view<int, 1> integers, host_view<bool, 1> flags, const double& half) {
   fill(integers, 2.7L);                                      // error: needs an integer value
   fill(flags, 2.7L);                                         // error: needs an integer value

@@ -33,21 +33,15 @@ void check_engine(int seed) {
     const Case mixing(
         random, test::random_shape(random, random.between(1, random.one_in(5) ? 5000 : 60000)));
     INFO(mixing.text());
-    std::vector<device_span<unsigned char>> buffers;
-    std::vector<unsigned char*> bases;
-    for (const auto& bytes : mixing.buffers()) {
-      buffers.push_back(bytes.empty() ? device_span<unsigned char>() : gpu.view(bytes));
-      bases.push_back(buffers.back().data());
-    }
-
-    const plan layout = Case::plan_for(mixing.views(bases, access::where(buffers[0])));
+    const test::uploaded memory(gpu, mixing);
+    const plan layout = Case::plan_for(memory.views);
     schedule<outputs, inputs>(layout, &eager_policy,
                               [&](const auto& walker) { counts.note(walker); });
-    const work_scope scope({participant(buffers[0])}, {});
+    const work_scope scope({participant(memory.buffers[0])}, {});
     run_on_device<outputs, inputs>(layout, scope.work(), typename Case::function{}, &eager_policy);
     const auto expected = mixing.expected();
     for (std::size_t k = 0; k < Case::types::output_count; ++k) {
-      REQUIRE((gpu.read(buffers[k]) == expected[k]));
+      REQUIRE((gpu.read(memory.buffers[k]) == expected[k]));
     }
     gpu.forget();
   }

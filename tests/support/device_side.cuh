@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "devspan/devspan.hpp"
+#include "support/operands.hpp"
 #include "support/real_cuda.hpp"
 
 namespace test {
@@ -35,6 +36,23 @@ class device_side : public real_cuda {
 
  private:
   std::vector<void*> recent_;
+};
+
+/// Random operands, copied to the GPU.
+struct uploaded {
+  std::vector<devspan::device_span<unsigned char>> buffers;
+  std::vector<devspan::any_view> views;
+
+  uploaded(device_side& gpu, const random_operands& operands) {
+    std::vector<unsigned char*> bases;
+    devspan::detail::placement where{};
+    for (const auto& bytes : operands.buffers()) {
+      buffers.push_back(bytes.empty() ? devspan::device_span<unsigned char>() : gpu.view(bytes));
+      bases.push_back(buffers.back().data());
+      if (!bytes.empty()) where = devspan::detail::access::where(buffers.back());
+    }
+    views = operands.views(bases, where);
+  }
 };
 
 }  // namespace test

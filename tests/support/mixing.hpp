@@ -75,6 +75,23 @@ struct mix {
   }
 };
 
+template <class T>
+random_operands::element describe_element() {
+  return {std::is_same_v<T, lazy_index> ? 0 : index_t{sizeof(T)}, alignof(T)};
+}
+
+/// An input's element at one of its `places`.
+template <class Input>
+auto element_of(const random_operands& all, index_t place) {
+  if constexpr (Input::is_index) {
+    return place;
+  } else {
+    typename Input::value value;
+    std::memcpy(&value, all.buffers()[all.source_of(Input::number)].data() + place, sizeof value);
+    return value;
+  }
+}
+
 template <class Outputs, class Inputs>
 class mixing_case;
 
@@ -87,12 +104,13 @@ class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands 
   using function = mix<Out...>;
 
   mixing_case(dice& random, const shape_type& shape)
-      : random_operands(random, shape, {describe<Out>()..., describe<In>()...}, sizeof...(Out)) {}
+      : random_operands(random, shape, {describe_element<Out>()..., describe_element<In>()...},
+                        sizeof...(Out)) {}
 
   [[nodiscard]] static devspan::detail::plan plan_for(const std::vector<devspan::any_view>& all) {
     using devspan::detail::role;
     const role roles[] = {(static_cast<void>(sizeof(Out)), role::written)...,
-                          (describe<In>().size == 0 ? role::index : role::read)...};
+                          (describe_element<In>().size == 0 ? role::index : role::read)...};
     std::vector<devspan::detail::call_operand> list;
     list.reserve(all.size());
     for (const devspan::any_view& view : all) list.push_back({&view, roles[list.size()]});
@@ -103,29 +121,13 @@ class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands 
   [[nodiscard]] memory expected() const { return expected(outputs{}, inputs{}); }
 
  private:
-  template <class T>
-  static element describe() {
-    return {std::is_same_v<T, lazy_index> ? 0 : index_t{sizeof(T)}, alignof(T)};
-  }
-
-  template <class Input>
-  [[nodiscard]] auto read(index_t place) const {
-    if constexpr (Input::is_index) {
-      return place;
-    } else {
-      typename Input::value value;
-      std::memcpy(&value, buffers()[source_of(Input::number)].data() + place, sizeof value);
-      return value;
-    }
-  }
-
   template <class... O, class... I>
   [[nodiscard]] memory expected(type_list<O...> /*outputs*/, type_list<I...> /*inputs*/) const {
     const std::vector<index_t> at[] = {places(O::number)..., places(I::number)...};
     memory result = buffers();
     for (std::size_t i = 0; i < at[0].size(); ++i) {
       hasher state;
-      (state.absorb(read<I>(at[I::number][i])), ...);
+      (state.absorb(element_of<I>(*this, at[I::number][i])), ...);
       const auto write = [&](std::size_t k, const auto& value) {
         std::memcpy(result[k].data() + at[k][i], &value, sizeof value);
       };

@@ -36,6 +36,12 @@ class cpu_team {
     for (unsigned thread = 0; thread < threads_; ++thread) step(thread);
   }
   void sync() const {}
+  void sync_warp() const {}
+
+  template <class T>
+  [[nodiscard]] std::vector<T> each_has(const T& first) const {
+    return std::vector<T>(threads_, first);
+  }
   [[nodiscard]] std::uintptr_t shared() const {
     return reinterpret_cast<std::uintptr_t>(memory_.data());
   }

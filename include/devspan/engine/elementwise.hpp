@@ -17,7 +17,7 @@ DEVSPAN_DETAIL_KERNEL(Walker::threads)
 walk(const Walker walker, Function function) {
   await_predecessor();
   const elementwise_action<on_gpu, Function, Outputs> action{function};
-  walker.run(blockIdx.x, block_team{}, action);
+  detail::unstored(walker).run(blockIdx.x, block_team{}, action);
 }
 
 /// Runs `function` over a plan, on a stream of the current context.
@@ -25,15 +25,10 @@ template <class Outputs, class Inputs, class Function>
 void run_on_device(const plan& layout, const queue& work, const Function& function,
                    const policy& (*get_policy)() = &current_policy) {
   schedule<Outputs, Inputs>(layout, get_policy, [&](const auto& walker) {
-    using walker_type = std::decay_t<decltype(walker)>;
-    const launch_shape shape{walker.blocks(), walker_type::threads, walker.shared_bytes()};
-    if constexpr (fits_beside<walker_type, Function>) {
-      launch_kernel<&walk<walker_type, Function, Outputs>>(shape, work, walker, function);
-    } else {
-      scratch_space scratch(work);
-      launch_kernel<&walk<stored_walker<walker_type>, Function, Outputs>>(
-          shape, work, detail::store_walker(walker, scratch, work), function);
-    }
+    detail::pass_walker<Function>(walker, work, [&](const launch_shape& shape, const auto& passed) {
+      using passed_type = std::decay_t<decltype(passed)>;
+      launch_kernel<&walk<passed_type, Function, Outputs>>(shape, work, passed, function);
+    });
   });
 }
 

@@ -21,6 +21,18 @@ struct block_team {
     step(threadIdx.x);
   }
   __device__ __forceinline__ void sync() const { __syncthreads(); }
+  __device__ __forceinline__ void sync_warp() const { __syncwarp(); }
+
+  template <class T>
+  struct own {
+    T value;
+    __device__ __forceinline__ T& operator[](u32 /*thread*/) { return value; }
+  };
+  template <class T>
+  __device__ __forceinline__ own<T> each_has(const T& first) const {
+    return {first};
+  }
+
   [[nodiscard]] __device__ __forceinline__ shared_address shared() const {
     extern __shared__ __align__(sector_bytes) unsigned char devspan_tile[];
     return static_cast<shared_address>(__cvta_generic_to_shared(devspan_tile));
@@ -38,22 +50,21 @@ void launch_kernel(const launch_shape& shape, const queue& work, const Arguments
 /// The most that a kernel's parameters may take, on every toolkit and GPU.
 inline constexpr std::size_t max_parameter_bytes = 4096;
 
-/// Whether a walker leaves room among the parameters for an `Other`.
-template <class Walker, class Other>
-inline constexpr bool fits_beside =
-    sizeof(Walker) + sizeof(Other) + alignof(Other) <= max_parameter_bytes;
-
 /// Stands for a walker that was left in GPU memory.
 template <class Walker>
 struct stored_walker {
   static constexpr int threads = Walker::threads;
   const Walker* walker;
-
-  template <class... Arguments>
-  __device__ __forceinline__ void run(Arguments&&... arguments) const {
-    walker->run(arguments...);
-  }
 };
+
+template <class Walker>
+__device__ __forceinline__ const Walker& unstored(const Walker& walker) {
+  return walker;
+}
+template <class Walker>
+__device__ __forceinline__ const Walker& unstored(const stored_walker<Walker>& stored) {
+  return *stored.walker;
+}
 
 template <int Words>
 struct parcel {
@@ -82,6 +93,19 @@ stored_walker<Walker> store_walker(const Walker& walker, scratch_space& scratch,
     launch_kernel<&deliver<words>>({1, words, 0}, work, next, stored + done / sizeof(uint4));
   }
   return {reinterpret_cast<const Walker*>(stored)};
+}
+
+/// Calls `launch(shape, passed)`. That is the walker itself if it leaves room among a kernel's
+/// parameters for an `Other`, and else a stored copy.
+template <class Other, class Walker, class Launch>
+void pass_walker(const Walker& walker, [[maybe_unused]] const queue& work, const Launch& launch) {
+  const launch_shape shape{walker.blocks(), Walker::threads, walker.shared_bytes()};
+  if constexpr (sizeof(Walker) + sizeof(Other) + alignof(Other) <= max_parameter_bytes) {
+    launch(shape, walker);
+  } else {
+    scratch_space scratch(work);
+    launch(shape, detail::store_walker(walker, scratch, work));
+  }
 }
 
 }  // namespace detail

@@ -76,10 +76,14 @@ constexpr void require_one_rank() noexcept {
                 "devspan: the operands differ in rank; use reshape or broadcast_to");
 }
 
-template <class First, class... Others>
+template <class... Operands>
+inline constexpr bool any_on_host = (is_on_host<Operands> || ...);
+
+template <class... Operands>
 constexpr void require_one_side() noexcept {
-  static_assert(((is_on_host<Others> == is_on_host<First> || is_same<Others, axis_index>) && ...),
-                "devspan: only copy can mix host views and device views");
+  static_assert(
+      !any_on_host<Operands...> || ((is_on_host<Operands> || is_same<Operands, axis_index>) && ...),
+      "devspan: only copy can mix host views and device views");
 }
 
 template <class First, class... Others>

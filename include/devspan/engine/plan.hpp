@@ -22,6 +22,12 @@ enum class role : std::uint8_t {
   index,    ///< an input with no memory, whose "address" at each place is its value
 };
 
+/// A view, and what a call does with it.
+struct call_operand {
+  const any_view* view;
+  role use;
+};
+
 /// The outputs come first. Operand 0 is the leader: axis 0 is its fastest, and none of its strides
 /// is negative.
 struct plan {
@@ -41,6 +47,24 @@ struct plan {
   int operand_count;
   index_t extents[max_rank];
   operand operands[max_operands];
+
+  /// Starts a plan that has no operands yet. It is whole once it has been normalised.
+  void set_shape(dims_ref shape) noexcept {
+    rank = shape.size();
+    operand_count = 0;
+    for (int axis = 0; axis < rank; ++axis) extents[axis] = shape[axis];
+  }
+
+  operand& add(const call_operand& given) noexcept {
+    operand& added = operands[operand_count++];
+    added.address = given.view->address();
+    added.element_size = given.view->dtype().size_bytes();
+    added.use = given.use;
+    for (int axis = 0; axis < rank; ++axis) {
+      added.strides[axis] = wrapping_product(given.view->strides()[axis], added.element_size);
+    }
+    return added;
+  }
 
   [[nodiscard]] index_t size() const noexcept { return element_count({extents, rank}); }
 
@@ -148,20 +172,23 @@ struct plan {
     }
   }
 
- private:
   DEVSPAN_DETAIL_COLD void flip(int axis) noexcept {
     restrict_axis(axis, extents[axis] - 1, extents[axis]);
     for (int k = 0; k < operand_count; ++k) operands[k].strides[axis] *= -1;
   }
 
+ private:
   DEVSPAN_DETAIL_OUTLINED void move_axis(int from, int to) noexcept {
     extents[to] = extents[from];
     for (int k = 0; k < operand_count; ++k) operands[k].strides[to] = operands[k].strides[from];
   }
 
-  /// The subtraction wraps, so that an axis which the leader only repeats counts as its slowest.
+  /// By the first operand that tells them apart. The subtraction wraps, so that an axis which an
+  /// operand only repeats counts as its slowest.
   [[nodiscard]] bool is_faster(int a, int b) const noexcept {
-    return magnitude(operands[0].strides[a]) - 1 < magnitude(operands[0].strides[b]) - 1;
+    int k = 0;
+    while (k + 1 < operand_count && operands[k].step(a) == operands[k].step(b)) ++k;
+    return magnitude(operands[k].strides[a]) - 1 < magnitude(operands[k].strides[b]) - 1;
   }
 
   [[nodiscard]] bool continues(int inner, int outer) const noexcept {
@@ -171,12 +198,6 @@ struct plan {
     }
     return true;
   }
-};
-
-/// A view, and what a call does with it.
-struct call_operand {
-  const any_view* view;
-  role use;
 };
 
 /// A borrowed list of a call's operands, outputs first.
@@ -197,20 +218,9 @@ class call_operands {
 
 /// The views have one shape, which is not empty.
 DEVSPAN_DETAIL_OUTLINED inline plan make_plan(call_operands operands) noexcept {
-  const dims_ref shape = operands.view(0).shape();
   plan result;  // NOLINT(*-member-init): clearing it would add a tenth to a small call
-  result.rank = shape.size();
-  result.operand_count = 0;
-  for (int axis = 0; axis < shape.size(); ++axis) result.extents[axis] = shape[axis];
-  for (const auto& [view, use] : operands) {
-    plan::operand& operand = result.operands[result.operand_count++];
-    operand.address = view->address();
-    operand.element_size = view->dtype().size_bytes();
-    operand.use = use;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      operand.strides[axis] = wrapping_product(view->strides()[axis], operand.element_size);
-    }
-  }
+  result.set_shape(operands.view(0).shape());
+  for (const call_operand& operand : operands) result.add(operand);
   result.normalize();
   return result;
 }

@@ -46,6 +46,23 @@ struct policy {
   index_t tile_operand_bytes;
   /// A small array's tiles shrink until there are this many.
   index_t tile_min_count;
+
+  /// A reduction goes along rows of at least so many packs, if they are whole packs and if not.
+  index_t reduce_even_row_packs;
+  index_t reduce_odd_row_packs;
+  /// Any other goes through tiles from this size on, so many of which share a multiprocessor.
+  index_t reduce_tile_min_elements;
+  index_t reduce_resident_tiles;
+  /// The blocks that it aims for. It takes no second launch to get them if it has so many already,
+  /// or if each has only so many elements.
+  index_t reduce_blocks;
+  index_t reduce_unsplit_blocks;
+  index_t reduce_unsplit_elements;
+
+  // These are bounds and not tuning. Tests lower them.
+  index_t reduce_launch_elements = index_t{1} << 30;  ///< so that indices have 32 bits
+  index_t reduce_max_partials = index_t{1} << 19;     ///< states in scratch memory
+  index_t reduce_carried_results = index_t{1} << 16;  ///< states kept from one launch to the next
 };
 
 inline policy hopper_policy(const gpu_limits& gpu) noexcept {
@@ -65,6 +82,16 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   rules.tile_operand_bytes = 12288;
   // 2^21 transposed floats on an H100 take 6.9 us with 1, 6.5 with 512 and 10.2 with 2048.
   rules.tile_min_count = 4 * gpu.multiprocessors;
+
+  rules.reduce_even_row_packs = 2;
+  rules.reduce_odd_row_packs = 32;
+  rules.reduce_tile_min_elements = index_t{1} << 20;
+  rules.reduce_resident_tiles = 4;
+  rules.reduce_blocks = 8192;
+  rules.reduce_unsplit_blocks = 2048;
+  // On an H100 two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15
+  // in 11.0.
+  rules.reduce_unsplit_elements = 16384;
   return rules;
 }
 
@@ -73,6 +100,7 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
 inline policy cautious_policy(const gpu_limits& gpu) noexcept {
   policy rules = hopper_policy(gpu);
   rules.tile_bytes = rules.tile_max_bytes = smaller(rules.tile_bytes, gpu.shared_for(3));
+  rules.reduce_resident_tiles = 3;
   return rules;
 }
 

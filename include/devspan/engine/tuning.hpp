@@ -58,6 +58,13 @@ inline constexpr index_t line_fill_min_bytes = 512;
 inline constexpr int tile_unroll = 2;
 inline constexpr int tile_elements = 4;
 
+/// On an H100 a dense sum reaches 102% with 128, 103% with 256 and 104% with 512; a pitched one
+/// 102%, 103% and 102%.
+inline constexpr int reduce_threads = 256;
+/// 256 is 0.6% slower than 1024 on 1 GiB, and 1024 leaves no room for `DEVSPAN_DETAIL_KERNEL`'s
+/// mark.
+inline constexpr int merge_threads = 512;
+
 }  // namespace tuning
 }  // namespace detail
 DEVSPAN_DETAIL_END

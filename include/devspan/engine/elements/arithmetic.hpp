@@ -37,5 +37,12 @@ DEVSPAN_DETAIL_INLINE T element_from(compute_type<T> value) noexcept {
   }
 }
 
+struct addition {
+  template <class T>
+  DEVSPAN_DETAIL_INLINE T operator()(const T& a, const T& b) const noexcept {
+    return a + b;
+  }
+};
+
 }  // namespace detail
 DEVSPAN_DETAIL_END

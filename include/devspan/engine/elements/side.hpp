@@ -78,8 +78,14 @@ inline constexpr bool is_tuple_of_one<
 DEVSPAN_DETAIL_SIDE(on_cpu, inline);
 #ifdef __CUDACC__
 DEVSPAN_DETAIL_SIDE(on_gpu, __device__ __forceinline__);
+#else
+using on_gpu =
+    on_cpu;  // work on device views is refused, with a better message than this would give
 #endif
 #undef DEVSPAN_DETAIL_SIDE
+
+template <bool OnHost>
+using side_for = conditional<OnHost, on_cpu, on_gpu>;
 
 /// A user's elementwise function, as the action that a walker runs.
 template <class Side, class Function, class Outputs>

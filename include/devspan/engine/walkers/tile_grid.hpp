@@ -78,6 +78,7 @@ class tile_grid {
     places regions;            ///< the same bytes in shared memory
     places first;              ///< each operand's first element; 0 for an index
     u32 ends;                  ///< along which axes this tile is the last
+    u32 position;              ///< in a reduction, the number of its first result
 
     [[nodiscard]] DEVSPAN_DETAIL_INLINE tile_place corner(int k) const noexcept {
       return {corners.of[k], regions.of[k], 0};
@@ -88,7 +89,8 @@ class tile_grid {
       : corners_(tile.layout()) {
     for (int at = 0; at < order.count; ++at) {
       const int axis = order.axes[at];
-      corners_.add_axis(tile.layout(), axis, tile.tile_count(axis), tile.extent(axis));
+      corners_.add_axis(tile.layout(), axis, tile.tile_count(axis), tile.extent(axis),
+                        tile.extent(axis) * tile.result_weight(axis));
       tile_count_ *= static_cast<u32>(tile.tile_count(axis));
     }
     for (int k = 0; k < count; ++k) {
@@ -104,7 +106,7 @@ class tile_grid {
   [[nodiscard]] DEVSPAN_DETAIL_INLINE staged_tile find(u32 number,
                                                        shared_address memory) const noexcept {
     const location<count> found = corners_.locate(number);
-    staged_tile tile{found.at, {}, {}, found.ends};
+    staged_tile tile{found.at, {}, {}, found.ends, found.position};
     DEVSPAN_DETAIL_UNROLL
     for (int k = 0; k < count; ++k) {
       const shared_address in_step = offset_by(memory, found.at.of[k] % sector_bytes);

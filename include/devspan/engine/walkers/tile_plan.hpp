@@ -39,24 +39,24 @@ class tile_plan {
     int origin;                    ///< of element (0, 0, ...), before adding its corner modulo 32
   };
 
-  /// Grows the tile while it fits `budget` bytes of shared memory.
-  DEVSPAN_DETAIL_COLD tile_plan(const shared_sources& sources, index_t budget) noexcept
-      : layout_(sources.layout()), sources_(sources) {
-    const plan& layout = layout_;
-    for (int axis = 0; axis < layout.rank; ++axis) extents_[axis] = 1;
-    for (int k = 0; k < layout.operand_count; ++k) sort_axes(k);
-
-    // Always lengthen the shortest run. An axis that could not grow is not tried again.
-    unsigned stuck = 0;
-    for (int axis = neediest_axis(stuck); axis >= 0; axis = neediest_axis(stuck)) {
-      const index_t before = extents_[axis];
-      const index_t whole = layout.extents[axis];
-      const bool grew = (whole <= 3 * before && try_extent(axis, whole, budget)) ||
-                        (whole > 2 * before && try_extent(axis, 2 * before, budget));
-      if (!grew) stuck |= 1U << axis;
+  /// Grows the tile while it fits `budget` bytes of shared memory. In a reduction, the axes from
+  /// `reduced_rank` on are kept.
+  DEVSPAN_DETAIL_COLD tile_plan(const shared_sources& sources, index_t budget,
+                                int reduced_rank = max_rank) noexcept
+      : layout_(sources.layout()),
+        sources_(sources),
+        first_kept_(smaller(reduced_rank, layout_.rank)) {
+    for (int axis = 0; axis < layout_.rank; ++axis) extents_[axis] = 1;
+    for (int k = 0; k < layout_.operand_count; ++k) sort_axes(k);
+    grow(budget);
+    // Kept axes may go on once the reduced ones are whole. Then half a doubling may still fit.
+    if (first_kept_ < layout_.rank) grow(budget);
+    for (int axis = 0; axis < first_kept_ && reduced_rank < max_rank; ++axis) {
+      if (is_cut(axis))
+        try_extent(axis, smaller(extents_[axis] * 3 / 2, layout_.extents[axis]), budget);
     }
     const index_t grown_bytes = lay_out();
-    for (int axis = 0; axis < layout.rank; ++axis) try_extent(axis, balanced(axis), grown_bytes);
+    for (int axis = 0; axis < layout_.rank; ++axis) try_extent(axis, balanced(axis), grown_bytes);
     shared_bytes_ = static_cast<int>(lay_out());
   }
 
@@ -76,6 +76,16 @@ class tile_plan {
     return layout_.extents[axis] - (tile_count(axis) - 1) * extents_[axis];
   }
 
+  /// The results that a tile has elements of.
+  [[nodiscard]] index_t kept_size() const noexcept {
+    return element_count({extents_ + first_kept_, layout_.rank - first_kept_});
+  }
+  /// What a step along `axis` adds to the number of a result.
+  [[nodiscard]] index_t result_weight(int axis) const noexcept {
+    return axis < first_kept_ ? 0
+                              : element_count({layout_.extents + first_kept_, axis - first_kept_});
+  }
+
   /// Where operand `k`'s own element (0, 0, ...) lies, in a region that it may share.
   [[nodiscard]] DEVSPAN_DETAIL_COLD int first_place(int k) const noexcept {
     index_t place = regions_[k].origin + sources_.byte_shift(k);
@@ -90,7 +100,9 @@ class tile_plan {
     index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       const int axis = regions_[k].axes[at];
-      if (step(k, axis) - span > gap) return at;
+      const bool shares_banks =
+          has_thread_rows(k) && axis >= first_kept_ && step(k, axis) % 32 == 0;
+      if (step(k, axis) - span > gap || shares_banks) return at;
       if (is_cut(axis)) return at + 1;
       span += (extents_[axis] + sources_.halo(k, axis) - 1) * step(k, axis);
     }
@@ -119,6 +131,25 @@ class tile_plan {
  private:
   [[nodiscard]] index_t step(int k, int axis) const noexcept {
     return layout_.operands[k].step(axis);
+  }
+
+  /// Whether each thread of a reduction reads along a row of its own. Those rows must start in
+  /// different banks, so they are padded even where they are adjacent, and with the finer grain.
+  [[nodiscard]] bool has_thread_rows(int k) const noexcept {
+    return first_kept_ < layout_.rank && regions_[k].axis_count > 0 &&
+           regions_[k].axes[0] < first_kept_;
+  }
+
+  /// Always lengthens the shortest run. An axis that could not grow is not tried again.
+  void grow(index_t budget) noexcept {
+    unsigned stuck = 0;
+    for (int axis = neediest_axis(stuck); axis >= 0; axis = neediest_axis(stuck)) {
+      const index_t before = extents_[axis];
+      const index_t whole = layout_.extents[axis];
+      const bool grew = (whole <= 3 * before && try_extent(axis, whole, budget)) ||
+                        (whole > 2 * before && try_extent(axis, 2 * before, budget));
+      if (!grew) stuck |= 1U << axis;
+    }
   }
 
   void sort_axes(int k) noexcept {
@@ -168,10 +199,15 @@ class tile_plan {
     if (extent == extents_[axis]) return true;
     const index_t before = std::exchange(extents_[axis], extent);
     int rank = 0;
+    bool holds_reduced_axes = true;
     for (int other = 0; other < layout_.rank; ++other) {
       if (extents_[other] + sources_.widest_halo(other) > 1) ++rank;
+      if (other < first_kept_ && is_cut(other)) holds_reduced_axes = false;
     }
-    if (rank <= max_tile_rank && size() <= max_tile_size && lay_out() <= budget) return true;
+    const bool has_thread_for_each = holds_reduced_axes || kept_size() <= tuning::tile_threads;
+    const bool is_in_bounds =
+        rank <= max_tile_rank && size() <= max_tile_size && has_thread_for_each;
+    if (is_in_bounds && lay_out() <= budget) return true;
     extents_[axis] = before;
     return false;
   }
@@ -206,7 +242,7 @@ class tile_plan {
   /// H200 a transposed float32 then falls from 101% of the copy rate to 99%. Single bytes lose more
   /// to the bank conflicts of the coarser grain: 83% against 97%.
   [[nodiscard]] index_t grain_of(int k) const noexcept {
-    return layout_.operands[k].element_size > 1 ? sector_bytes : chunk_bytes;
+    return layout_.operands[k].element_size > 1 && !has_thread_rows(k) ? sector_bytes : chunk_bytes;
   }
 
   /// The stride between runs of `span` bytes that are `stride` apart in global memory.
@@ -241,6 +277,7 @@ class tile_plan {
 
   const plan& layout_;
   const shared_sources& sources_;
+  int first_kept_;
   index_t extents_[max_rank];
   region regions_[max_operands];
   int shared_bytes_;

@@ -39,7 +39,7 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
       for (u32 item = thread; item < items_; item += threads) compute(action, tile, item);
     });
     team.sync();
-    team.each([&]([[maybe_unused]] u32 thread) {
+    team.each([&](u32 thread) {
       (storers_[Out::number].template run<alignof(typename Out::bits)>(tile.corner(Out::number),
                                                                        tile.ends, thread),
        ...);
@@ -167,7 +167,7 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
   shared_axis loop_;
   shared_axis others_[max_tile_rank - 1];
   offsets jump_;
-  tile_storer storers_[sizeof...(Out) == 0 ? 1 : sizeof...(Out)];
+  tile_storer storers_[sizeof...(Out)];
   grid grid_;
 };
 

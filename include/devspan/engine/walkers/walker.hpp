@@ -12,7 +12,8 @@
 //   void run(u32 block, const Team& team, Action& action) const;
 //
 // `run` calls the action once for each of the block's elements, and stores the results.
-// `team.each(step)` runs `step(thread)` on every thread, `team.sync()` is a barrier, and
+// `team.each(step)` runs `step(thread)` on every thread, `team.sync()` is a barrier,
+// `team.each_has(x)` is a variable for each thread that outlasts a step, and
 // `team.shared()` is the address of shared memory. A team of one CPU thread lets tests step a
 // kernel.
 #pragma once

@@ -1,0 +1,153 @@
+// `sum`, `mean` and `dot`.
+#pragma once
+
+#include <cstdint>
+
+#include "devspan/algorithms/recipe.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// What `sum` and `dot` return for elements of type `T`.
+template <class T>
+using sum_type =
+    conditional<is_integral<T>,
+                conditional<std::is_signed_v<T> || is_same<T, bool>, std::int64_t, std::uint64_t>,
+                conditional<is_narrow_float<T>, float, T>>;
+
+template <class T>
+using in_doubles = conditional<is_complex<T>, complex_number<double>, double>;
+
+/// Long sums are kept in doubles, or in integers that wrap.
+template <class T>
+using sum_state = conditional<is_integral<T>, uintptr, in_doubles<T>>;
+
+/// A GPU adds a stretch of floats in float, since few have fast doubles.
+template <class X, class State>
+using float_part =
+    conditional<is_on_host<X> || is_integral<value_of<X>>, State, wide_type<value_of<X>>>;
+
+/// A stretch of short integers cannot overflow an `int`.
+template <class X, class State>
+using sum_part =
+    conditional<is_integral<value_of<X>> && sizeof(value_of<X>) <= 2, int, float_part<X, State>>;
+
+template <class Part>
+struct term {
+  template <class T>
+  DEVSPAN_DETAIL_INLINE Part operator()(const T& x) const noexcept {
+    return compute_as<Part>(x);
+  }
+
+  template <class T>
+  DEVSPAN_DETAIL_INLINE Part operator()(const T& x, const T& y) const noexcept {
+    auto conjugate = compute_as<Part>(x);
+    if constexpr (is_complex<T>) conjugate.im = -conjugate.im;
+    return conjugate * compute_as<Part>(y);
+  }
+};
+
+/// Gives the sum of signed integers its sign back.
+template <class T>
+struct signed_as {
+  template <class State>
+  DEVSPAN_DETAIL_INLINE auto operator()(const State& total) const noexcept {
+    return static_cast<conditional<is_integral<T>, sum_type<T>, State>>(total);
+  }
+};
+
+struct divided_by {
+  double count;
+
+  DEVSPAN_DETAIL_INLINE double operator()(double total) const noexcept { return total / count; }
+  DEVSPAN_DETAIL_INLINE auto operator()(const complex_number<double>& total) const noexcept {
+    return complex_number<double>{total.re / count, total.im / count};
+  }
+};
+
+template <class X, template <class, class> class PartOf = sum_part>
+struct sum_recipe : recipe<X> {
+  using value = sum_type<value_of<X>>;
+  static auto reducer(index_t /*count*/) {
+    using state = sum_state<value_of<X>>;
+    using part = PartOf<X, state>;
+    return make_reducer<state>(part{}, addition{}, term<part>{}, signed_as<value_of<X>>{});
+  }
+};
+
+template <class X>
+using dot_recipe = sum_recipe<X, float_part>;
+
+template <class X>
+struct mean_recipe : recipe<X> {
+  using value = conditional<is_integral<value_of<X>>, double, sum_type<value_of<X>>>;
+  static auto reducer(index_t count) {
+    using state = in_doubles<value_of<X>>;
+    using part = sum_part<X, state>;
+    return make_reducer<state>(part{}, addition{}, term<part>{},
+                               divided_by{static_cast<double>(count)});
+  }
+};
+
+}  // namespace detail
+
+/// The sum over `axes`. Integers are added in 64 bits, which wrap, and floats in a way whose error
+/// does not grow with their number. An empty axis gives 0. See `transform_reduce` for the rules.
+template <class X, class Result>
+void sum(const X& x, const along& axes, const Result& result, detail::optional_stream stream = {}) {
+  detail::reduce_along<detail::sum_recipe<X>>(axes, result, stream, x);
+}
+
+/// `sum` of every axis, into a `result` of rank 0.
+template <class X, class Result, detail::when<detail::is_operand<Result>> = 0>
+void sum(const X& x, const Result& result, detail::optional_stream stream = {}) {
+  detail::reduce_all<detail::sum_recipe<X>>(result, stream, x);
+}
+
+/// `sum` of every axis. It waits for the value, and so is refused during a graph capture.
+template <class X>
+[[nodiscard]] auto sum(const X& x, detail::optional_stream stream = {}) {
+  return detail::reduce_and_wait<detail::sum_recipe<X>>(stream, x);
+}
+
+/// The mean over `axes`, which for integers is a double. An empty axis gives NaN. See
+/// `transform_reduce` for the rules.
+template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
+void mean(const X& x, const along& axes, const Result& result,
+          detail::optional_stream stream = {}) {
+  detail::reduce_along<detail::mean_recipe<X>>(axes, result, stream, x);
+}
+
+/// `mean` of every axis, into a `result` of rank 0.
+template <class X, class Result,
+          detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
+void mean(const X& x, const Result& result, detail::optional_stream stream = {}) {
+  detail::reduce_all<detail::mean_recipe<X>>(result, stream, x);
+}
+
+/// `mean` of every axis. It waits for the value, and so is refused during a graph capture.
+template <class X, detail::when<detail::is_operand<X>> = 0>
+[[nodiscard]] auto mean(const X& x, detail::optional_stream stream = {}) {
+  return detail::reduce_and_wait<detail::mean_recipe<X>>(stream, x);
+}
+
+/// The sum of `conj(x) * y` over `axes`, for one shape and one element type, added as by `sum`.
+template <class X, class Y, class Result>
+void dot(const X& x, const Y& y, const along& axes, const Result& result,
+         detail::optional_stream stream = {}) {
+  detail::reduce_along<detail::dot_recipe<X>>(axes, result, stream, x, y);
+}
+
+/// `dot` of every axis, into a `result` of rank 0.
+template <class X, class Y, class Result, detail::when<detail::is_operand<Result>> = 0>
+void dot(const X& x, const Y& y, const Result& result, detail::optional_stream stream = {}) {
+  detail::reduce_all<detail::dot_recipe<X>>(result, stream, x, y);
+}
+
+/// `dot` of every axis. It waits for the value, and so is refused during a graph capture.
+template <class X, class Y>
+[[nodiscard]] auto dot(const X& x, const Y& y, detail::optional_stream stream = {}) {
+  return detail::reduce_and_wait<detail::dot_recipe<X>>(stream, x, y);
+}
+
+DEVSPAN_DETAIL_END

@@ -1,0 +1,142 @@
+// Makes the kernels that cover a reduction.
+//
+// A `Runner` has `run(body)`, which launches one, and `take(bytes)`, which gives scratch memory.
+#pragma once
+
+#include "devspan/engine/method.hpp"
+#include "devspan/engine/pieces.hpp"
+#include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/reduce/partials_reduction.hpp"
+#include "devspan/engine/reduce/reduction_plan.hpp"
+#include "devspan/engine/reduce/tile_reduction.hpp"
+#include "devspan/engine/walkers/general_walker.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// Whether every row of the leader is a whole number of aligned packs.
+inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
+  const plan::operand& leader = layout.operands[0];
+  uintptr offsets = leader.address | magnitude(layout.extents[0] * leader.element_size);
+  for (int axis = 1; axis < layout.rank; ++axis) offsets |= magnitude(leader.strides[axis]);
+  return offsets % magnitude(pack_length * leader.element_size) == 0;
+}
+
+/// `pack_length` is 0 if there can be no packs.
+DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
+                                                   int pack_length) noexcept {
+  const plan& layout = job.layout;
+  if (pack_length > 0 && layout.transposed_axis() == 0 && suits_rows(layout, pack_length)) {
+    const index_t least = has_whole_packs(layout, pack_length) ? job.rules.reduce_even_row_packs
+                                                               : job.rules.reduce_odd_row_packs;
+    if (layout.extents[0] >= least * pack_length) return method::rows;
+  }
+  return layout.size() >= job.rules.reduce_tile_min_elements ? method::tile : method::general;
+}
+
+/// Down a column each thread takes neighbouring steps; along a row, neighbouring threads do.
+inline stepping stepping_for(const reduction_job& job, index_t steps) noexcept {
+  const int axis = roomy_axis(job.layout, job.reduced_rank, steps);
+  return share_axis(job.layout, axis, steps, job.is_columnar ? 1 : warp_threads);
+}
+
+DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job) noexcept {
+  const policy& rules = job.rules;
+  const index_t for_states = tuning::tile_threads * job.state_bytes;
+  const index_t room = rules.gpu.shared_for(rules.reduce_resident_tiles) - for_states;
+  const index_t bytes = job.layout.size() * job.layout.operands[0].element_size;
+  return larger(rules.tile_min_bytes, smaller(room, bytes / rules.tile_min_count));
+}
+
+template <class Inputs, class Runner>
+class reduction_schedule;
+
+template <class Leader, class... Others, class Runner>
+class reduction_schedule<type_list<Leader, Others...>, Runner> {
+  using inputs = type_list<Leader, Others...>;
+  using types = operand_types<type_list<>, inputs>;
+  static constexpr bool has_packs = types::is_packable && !Leader::is_index;
+
+ public:
+  reduction_schedule(index_t state_bytes, const policy& rules, Runner& runner) noexcept
+      : state_bytes_(state_bytes), rules_(rules), runner_(runner) {}
+
+  /// Too much for one launch is cut along the kept axes, as long as that leaves enough results to
+  /// make rows of them. Beyond that it is cut along the reduced ones.
+  void run(const reduction_plan& whole) {
+    const index_t each = larger<index_t>(whole.reduced.size(), 1);
+    is_one_launch_ = whole.kept.size() <= rules_.reduce_launch_elements / each;
+    index_t limit = larger(rules_.reduce_launch_elements / each, rules_.reduce_carried_results);
+    // A plan has an axis even where none is reduced, which may be one too many.
+    const bool is_crowded = whole.kept.rank == max_rank;
+    if (is_crowded) limit = smaller(limit, element_count({whole.kept.extents, max_rank - 1}));
+    for_each_piece(whole.kept, limit, is_crowded ? cut_along::slowest : cut_along::longest,
+                   [&](const plan& kept) { run_results(kept, whole.reduced); });
+  }
+
+ private:
+  /// Each piece but the last is merged into one row of states, which is carried to the next.
+  DEVSPAN_DETAIL_OUTLINED void run_results(const plan& kept, const plan& reduced) {
+    const destination target(kept);
+    index_t left = reduced.size();
+    if (left == 0) return runner_.run(partials_reduction(0, 0, state_bytes_, target));
+    const index_t limit = rules_.reduce_launch_elements / kept.size();
+    for_each_piece(reduced, limit, cut_along::longest, [&](const plan& piece) {
+      const index_t carried = left < reduced.size() ? 1 : 0;
+      left -= piece.size();
+      const plan layout = joined(kept, piece);
+      const reduction_job job{layout,       piece.rank, is_columnar(kept, piece),
+                              state_bytes_, target,     rules_};
+      const index_t splits = run_piece(job, carried, piece.size() == reduced.size());
+      if (splits == 0) return;
+      destination next = target;
+      if (left > 0) next.redirect(partials_);
+      runner_.run(partials_reduction(partials_, carried + splits, state_bytes_, next));
+    });
+  }
+
+  /// Returns how many rows of partial states it left behind the `carried` ones.
+  DEVSPAN_DETAIL_OUTLINED index_t run_piece(const reduction_job& job, index_t carried,
+                                            bool is_whole) {
+    const auto start = [&](auto body) -> index_t {
+      const bool finishes = is_whole && body.splits() == 1;
+      if (!finishes) body.target().redirect(room_for(job, carried, body.splits()));
+      runner_.run(body);
+      return finishes ? 0 : body.splits();
+    };
+    [[maybe_unused]] const method chosen =
+        choose_reduction(job, has_packs ? types::pack_length : 0);
+    if constexpr (has_packs) {
+      using walker = row_walker<type_list<>, inputs>;
+      if (chosen == method::rows) return start(direct_reduction<walker>(walker(job.layout), job));
+    }
+    if constexpr (types::is_stageable) {
+      if (chosen == method::tile) {
+        const shared_sources sources(job.layout);
+        const tile_plan tile(sources, tile_budget(job), job.reduced_rank);
+        if (tile.size() >= tuning::tile_threads) return start(tile_reduction<inputs>(tile, job));
+      }
+    }
+    using walker = general_walker<type_list<>, inputs>;
+    return start(
+        direct_reduction<walker>(walker(job.layout, stepping_for(job, walker::most_steps)), job));
+  }
+
+  /// Several launches share one buffer, of the most that any can need.
+  uintptr room_for(const reduction_job& job, index_t carried, index_t splits) {
+    const index_t results = job.target.count();
+    const index_t most = rules_.reduce_max_partials + rules_.reduce_carried_results;
+    if (partials_ == 0)
+      partials_ = runner_.take((is_one_launch_ ? splits * results : most) * state_bytes_);
+    return partials_ + magnitude(carried * results * state_bytes_);
+  }
+
+  index_t state_bytes_;
+  const policy& rules_;
+  Runner& runner_;
+  bool is_one_launch_ = false;
+  uintptr partials_ = 0;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

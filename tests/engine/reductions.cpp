@@ -1,0 +1,121 @@
+// Steps the reductions' kernels on the CPU, and runs the host's loop, against brute force.
+#include <map>
+#include <typeindex>
+
+#include "support/gpu.hpp"
+#include "support/reducing.hpp"
+#include "support/refusal.hpp"
+#include "support/stepping.hpp"
+
+namespace {
+
+using namespace devspan;
+using namespace devspan::detail;
+
+/// Its scratch memory is exactly as large as was asked for.
+template <class Result, class Reducer>
+struct stepping_runner {
+  const Reducer& how;
+  std::map<std::type_index, int>& launches;
+  std::vector<std::vector<unsigned char>> scratch;
+
+  uintptr take(index_t bytes) {
+    return reinterpret_cast<uintptr>(
+        scratch.emplace_back(static_cast<std::size_t>(bytes), 0xAB).data());
+  }
+
+  template <class Body>
+  void run(const Body& body) {
+    ++launches[typeid(Body)];
+    const test::cpu_team team(Body::threads, body.shared_bytes());
+    for (u32 block = 0; block < body.blocks(); ++block) body.template run<Result>(block, team, how);
+  }
+};
+
+template <class Kind>
+void check_kernels(int seed, std::size_t kinds_of_kernel) {
+  using reducing = test::reducing_case<Kind>;
+  using result = typename reducing::result;
+  const auto how = Kind::template reducer<true>();
+  using reducer_type = std::decay_t<decltype(how)>;
+  test::dice random(seed);
+  std::map<std::type_index, int> launches;
+  for (int trial = 0; trial < 2 * test::setting("DEVSPAN_TEST_CASES", 150); ++trial) {
+    const reducing each(
+        random, test::random_shape(random, random.between(1, random.one_in(2) ? 30000 : 900)));
+    INFO(each.text());
+    const auto expected = each.expected();
+    const test::fenced_operands sources(each.sources);
+
+    test::fenced_operands stepped(each.target);
+    const policy rules = test::random_policy(random, test::h200_policy());
+    stepping_runner<result, reducer_type> runner{how, launches, {}};
+    reduction_schedule<typename reducing::inputs, decltype(runner)>(
+        sizeof(typename reducer_type::state), rules, runner)
+        .run(each.plan_for(sources.views(), stepped.views()[0]));
+    REQUIRE((stepped.open()[0] == expected));
+    REQUIRE(runner.scratch.size() <= 1);
+
+    test::fenced_operands looped(each.target);
+    host_reduction<typename reducing::inputs, result, reducer_type>(
+        each.plan_for(sources.views(), looped.views()[0]), how)
+        .run();
+    REQUIRE((looped.open()[0] == expected));
+  }
+  CHECK(launches.size() == kinds_of_kernel);
+}
+
+/// Counts what a sum of floats would launch and take, at addresses that are never touched.
+struct counting_runner {
+  int launches = 0;
+  index_t bytes = 0;
+
+  uintptr take(index_t more) { return magnitude(bytes += more); }
+  template <class Body>
+  void run(const Body& /*body*/) {
+    ++launches;
+  }
+};
+
+counting_runner cost_of(const test::shape_type& shape, const along& axes) {
+  const auto view = [](const test::shape_type& extents) {
+    return test::row_major_layout(extents).over(reinterpret_cast<void*>(4096), dtype_of<float>,
+                                                on_host());
+  };
+  const any_view x = view(shape);
+  const axis_set reduced(axes, x.rank());
+  const any_dims kept = reduced.collapsed(x.shape());
+  counting_runner runner;
+  reduction_schedule<numbered_from<0, float>, counting_runner>(8, test::h200_policy(), runner)
+      .run({{{&x, role::read}}, view({kept.begin(), kept.end()}), reduced});
+  return runner;
+}
+
+}  // namespace
+
+TEST_CASE("reduction kernels match brute force: one input") {
+  check_kernels<test::reductions::halves>(1, 4);
+}
+TEST_CASE("reduction kernels match brute force: three inputs, a state of 64 bytes") {
+  check_kernels<test::reductions::masked>(2, 4);
+}
+TEST_CASE("reduction kernels match brute force: odd sizes, an index first") {
+  check_kernels<test::reductions::odd>(3, 3);
+}
+TEST_CASE("reduction kernels match brute force: the first of equals") {
+  check_kernels<test::first_greatest_byte>(4, 4);
+}
+
+TEST_CASE(
+    "a small reduction is one launch, and a huge one takes no more scratch than a large one") {
+  for (const along& axes : {along{0}, along{1}, along{0, 1}, along{}}) {
+    for (const test::shape_type& shape : {test::shape_type{128, 128}, {3, 5000}, {5000, 3}}) {
+      const counting_runner cost = cost_of(shape, axes);
+      CHECK(cost.launches == 1);
+      CHECK(cost.bytes == 0);
+    }
+    for (const index_t rows : {index_t{3}, index_t{1} << 12, index_t{1} << 20, index_t{1} << 34}) {
+      CHECK(cost_of({rows, (index_t{1} << 36) / rows}, axes).bytes <= 5 << 20);
+    }
+  }
+}
