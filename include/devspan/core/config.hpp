@@ -14,11 +14,10 @@
 // Each shared library has its own CUDA runtime, kernels and state, so the dynamic linker must never
 // give it another's copy of a function that reaches them.
 //
-// BEGIN ... END                 is private to each library, whatever its flags. This is the
-// default. BEGIN_SHARED ... END_SHARED   follows the library's flags. It is for the types that
-// users put in
-//                               their own interfaces, and for the pure arithmetic behind them.
-// LOCAL                         makes one member or constant of a shared region private.
+// - BEGIN ... END is private to each library, whatever its flags. This is the default.
+// - BEGIN_SHARED ... END_SHARED follows the library's flags. It is for the types that users put in
+//   their own interfaces, and for the pure arithmetic behind them.
+// - LOCAL makes one member or constant of a shared region private.
 #if defined(__GNUC__) && !defined(_WIN32)
 #define DEVSPAN_DETAIL_HIDE _Pragma("GCC visibility push(hidden)")
 #define DEVSPAN_DETAIL_UNHIDE _Pragma("GCC visibility pop")
@@ -29,12 +28,23 @@
 #define DEVSPAN_DETAIL_LOCAL
 #endif
 
+// nvcc would remark that LOCAL is needless where a user's element type is in an unnamed namespace.
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#define DEVSPAN_DETAIL_QUIET _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1407")
+#define DEVSPAN_DETAIL_UNQUIET _Pragma("nv_diagnostic pop")
+#else
+#define DEVSPAN_DETAIL_QUIET
+#define DEVSPAN_DETAIL_UNQUIET
+#endif
+
 #define DEVSPAN_DETAIL_BEGIN_SHARED \
+  DEVSPAN_DETAIL_QUIET              \
   namespace devspan {               \
   inline namespace DEVSPAN_DETAIL_ABI {
 #define DEVSPAN_DETAIL_END_SHARED \
   }                               \
-  }
+  }                               \
+  DEVSPAN_DETAIL_UNQUIET
 #define DEVSPAN_DETAIL_BEGIN  \
   DEVSPAN_DETAIL_BEGIN_SHARED \
   DEVSPAN_DETAIL_HIDE
