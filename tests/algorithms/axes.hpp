@@ -11,13 +11,12 @@
 namespace test {
 
 /// `memory` under a layout, at a rank known at run time.
-template <class Span>
+template <class T, class Span>
 auto laid_out(const Span& memory, const layout& shape) {
-  using view = decltype(memory.reshape(devspan::any_dims{-1}).slice(0, 0, 0));
-  return shape
-      .over(memory.data(), devspan::dtype_of<typename Span::value_type>,
-            devspan::detail::access::where(memory))
-      .template as<view>();
+  using namespace devspan;
+  using view = std::conditional_t<detail::is_on_host<Span>, host_view<T, any_rank>,
+                                  strided_view<T, any_rank>>;
+  return shape.over(memory.data(), dtype_of<T>, detail::access::where(memory)).template as<view>();
 }
 
 /// Runs `reduce(result)` twice on a strided result of either shape, and returns the values in

@@ -94,16 +94,16 @@ counting_runner cost_of(const test::shape_type& shape, const along& axes) {
 }  // namespace
 
 TEST_CASE("reduction kernels match brute force: one input") {
-  check_kernels<test::reductions::halves>(1, 4);
+  check_kernels<test::reductions::halves>(1, 5);
 }
 TEST_CASE("reduction kernels match brute force: three inputs, a state of 64 bytes") {
-  check_kernels<test::reductions::masked>(2, 4);
+  check_kernels<test::reductions::masked>(2, 5);
 }
 TEST_CASE("reduction kernels match brute force: odd sizes, an index first") {
-  check_kernels<test::reductions::odd>(3, 3);
+  check_kernels<test::reductions::odd>(3, 4);
 }
 TEST_CASE("reduction kernels match brute force: the first of equals") {
-  check_kernels<test::first_greatest_byte>(4, 4);
+  check_kernels<test::first_greatest_byte>(4, 5);
 }
 
 TEST_CASE(

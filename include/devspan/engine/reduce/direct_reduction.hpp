@@ -14,6 +14,7 @@ namespace detail {
 /// What a reduction's kernel is told about its launch.
 struct reduction_job {
   const plan& layout;  ///< the inputs, with the reduced axes first
+  const plan& kept;
   int reduced_rank;
   bool is_columnar;
   index_t state_bytes;

@@ -171,8 +171,8 @@ class host_reduction<type_list<In...>, Result, Reducer> {
   }
 
   void put(const uintptr* at, index_t column, const state& total) const {
-    store(offset_by(at[result_number], column * kept_.operands[result_number].strides[0]),
-          detail::recast<bits_of<Result>>(how_.template result<Result>(total)));
+    const index_t offset = column * kept_.operands[result_number].strides[0];
+    how_.template store_result<Result>(offset_by(at[result_number], offset), total);
   }
 
   const plan& kept_;

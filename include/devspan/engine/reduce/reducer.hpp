@@ -18,6 +18,12 @@ namespace detail {
 
 inline constexpr int max_state_bytes = 64;
 
+template <class State>
+DEVSPAN_DETAIL_INLINE constexpr void require_state() noexcept {
+  static_assert(is_plain_data<State> && sizeof(State) <= max_state_bytes,
+                "devspan: the identity's type must be trivially copyable, and at most 64 bytes");
+}
+
 /// `combine` takes two parts or two states, `map` gives a part, and `finish` takes a state.
 template <class State, class Part, class Combine, class Map, class Finish>
 struct reducer {
@@ -64,6 +70,11 @@ struct reducer {
     } else {
       return static_cast<Result>(value);
     }
+  }
+
+  template <class Result>
+  DEVSPAN_DETAIL_INLINE void store_result(uintptr place, const State& total) const {
+    store(place, detail::recast<bits_of<Result>>(result<Result>(total)));
   }
 };
 

@@ -8,6 +8,7 @@
 #include "devspan/engine/reduce/direct_reduction.hpp"
 #include "devspan/engine/reduce/partials_reduction.hpp"
 #include "devspan/engine/reduce/reduction_plan.hpp"
+#include "devspan/engine/reduce/short_reduction.hpp"
 #include "devspan/engine/reduce/tile_reduction.hpp"
 #include "devspan/engine/walkers/general_walker.hpp"
 
@@ -42,8 +43,7 @@ inline stepping stepping_for(const reduction_job& job, index_t steps) noexcept {
 
 DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job) noexcept {
   const policy& rules = job.rules;
-  const index_t for_states = tuning::tile_threads * job.state_bytes;
-  const index_t room = rules.gpu.shared_for(rules.reduce_resident_tiles) - for_states;
+  const index_t room = rules.gpu.shared_for(rules.reduce_resident_tiles);
   const index_t bytes = job.layout.size() * job.layout.operands[0].element_size;
   return larger(rules.tile_min_bytes, smaller(room, bytes / rules.tile_min_count));
 }
@@ -85,8 +85,8 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
       const index_t carried = left < reduced.size() ? 1 : 0;
       left -= piece.size();
       const plan layout = joined(kept, piece);
-      const reduction_job job{layout,       piece.rank, is_columnar(kept, piece),
-                              state_bytes_, target,     rules_};
+      const reduction_job job{layout,       kept,   piece.rank, is_columnar(kept, piece),
+                              state_bytes_, target, rules_};
       const index_t splits = run_piece(job, carried, piece.size() == reduced.size());
       if (splits == 0) return;
       destination next = target;
@@ -113,8 +113,15 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
     if constexpr (types::is_stageable) {
       if (chosen == method::tile) {
         const shared_sources sources(job.layout);
-        const tile_plan tile(sources, tile_budget(job), job.reduced_rank);
-        if (tile.size() >= tuning::tile_threads) return start(tile_reduction<inputs>(tile, job));
+        const index_t length = job.layout.size() / job.target.count();
+        const bool is_short = is_whole && length <= max_short_length;
+        const tile_plan tile(sources, tile_budget(job), {job.reduced_rank, is_short});
+        if (is_short && tile.kept_size() >= warp_threads) {
+          runner_.run(short_reduction<inputs>(tile, job));
+          return 0;
+        }
+        if (!is_short && tile.size() >= tuning::tile_threads)
+          return start(tile_reduction<inputs>(tile, job));
       }
     }
     using walker = general_walker<type_list<>, inputs>;

@@ -95,6 +95,9 @@ class destination {
   void redirect(uintptr partials) noexcept { partials_ = partials; }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 count() const noexcept { return count_; }
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr address_of(u32 number) const noexcept {
+    return results_.locate(number).at.of[0];
+  }
 
   template <class Result, class Reducer>
   DEVSPAN_DETAIL_INLINE void put(const Reducer& how, u32 number, u32 split,
@@ -102,8 +105,7 @@ class destination {
     if (partials_ != 0) {
       how.store_state(partials_ + (split * count_ + number) * sizeof total, total);
     } else {
-      const auto bits = detail::recast<bits_of<Result>>(how.template result<Result>(total));
-      store(results_.locate(number).at.of[0], bits);
+      how.template store_result<Result>(address_of(number), total);
     }
   }
 

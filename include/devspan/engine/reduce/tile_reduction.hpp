@@ -1,4 +1,4 @@
-// Reduces through shared memory: columns, short or odd rows, and inputs that disagree on an order.
+// Reduces through shared memory: columns, odd rows, and inputs that disagree on an order.
 //
 // A block loads a tile with wide accesses, whatever its alignment, and its threads then read single
 // elements from shared memory. It owns one range of results, and takes every nth tile of that
@@ -11,8 +11,7 @@
 //       |      | blk 0 | blk 1 | blk 2 |
 //       v      +-------+-------+-------+
 //
-// A range has at most as many results as the block has threads, which keep the states. Only a tile
-// that holds the reduced axes whole may have more, and is then done in several passes.
+// A range has at most as many results as the block has threads, which keep the states.
 #pragma once
 
 #include "devspan/engine/reduce/direct_reduction.hpp"
@@ -63,23 +62,28 @@ class tile_reduction<type_list<In...>> {
     ranges_.take_digit(split);
     const u32 step = ranges_.divisor() * splits_;
     auto sums = team.each_has(cascade<Reducer>(how));
+    auto results = team.each_has(u32{no_result});
     DEVSPAN_DETAIL_ROLLED
     for (u32 number = block; number < tile_count_; number += step) {
       const staged_tile tile = grid_.find(number, team.shared());
       team.each([&](u32 thread) { grid_.load(tile, thread); });
       team.sync();
-      DEVSPAN_DETAIL_ROLLED
-      for (u32 first = 0; first < range_size_; first += seats_.slots()) {
-        auto results = team.each_has(u32{no_result});
-        team.each([&](u32 thread) {
-          const seating::seat mine = seats_.seat_of(thread);
-          if (!mine.is_taken) return;
-          results[thread] = fold_slot(how, sums[thread], tile, first + mine.slot, mine.lane);
-        });
-        if (number + step >= tile_count_) deliver<Result>(team, how, sums, results, split);
-      }
+      team.each([&](u32 thread) {
+        const seating::seat mine = seats_.seat_of(thread);
+        if (mine.is_taken)
+          results[thread] = fold_slot(how, sums[thread], tile, mine.slot, mine.lane);
+      });
       team.sync();
     }
+
+    // The states are combined where the tiles were.
+    auto totals = team.each_has(how.identity());
+    team.each([&](u32 thread) { totals[thread] = sums[thread].total(how); });
+    seats_.merge(team, team.shared(), how, totals);
+    team.each([&](u32 thread) {
+      if (results[thread] == no_result || seats_.seat_of(thread).lane != 0) return;
+      target_.put<Result>(how, results[thread], split, totals[thread]);
+    });
   }
 
  private:
@@ -111,11 +115,8 @@ class tile_reduction<type_list<In...>> {
 
   DEVSPAN_DETAIL_COLD tile_reduction(const tile_plan& tile, const reduction_job& job,
                                      const tile_order& order) noexcept
-      : range_size_(static_cast<u32>(tile.kept_size())),
-        seats_(smaller<index_t>(range_size_, threads), larger<index_t>(threads / range_size_, 1),
-               job.is_columnar),
-        merge_offset_(tile.shared_bytes()),
-        shared_bytes_(merge_offset_ + seats_.shared_bytes(job.state_bytes)),
+      : seats_(tile.kept_size(), threads / tile.kept_size(), job.is_columnar),
+        shared_bytes_(larger(tile.shared_bytes(), seats_.shared_bytes(job.state_bytes))),
         grid_(tile, order),
         target_(job.target) {
     int longest = 0;
@@ -157,7 +158,7 @@ class tile_reduction<type_list<In...>> {
       at.advance(axes_[a], digit);
       result += digit * axes_[a].weight;
     }
-    return exists && index == 0;
+    return exists;
   }
 
   /// Adds one lane's share of a slot's elements, and returns the number of the slot's result. The
@@ -235,25 +236,7 @@ class tile_reduction<type_list<In...>> {
     }
   }
 
-  /// Combines the lanes, stores the results, and starts afresh.
-  template <class Result, class Team, class Reducer, class Sums, class Results>
-  DEVSPAN_DETAIL_INLINE void deliver(const Team& team, const Reducer& how, Sums& sums,
-                                     Results& results, u32 split) const {
-    auto totals = team.each_has(how.identity());
-    team.each([&](u32 thread) {
-      totals[thread] = sums[thread].total(how);
-      sums[thread] = cascade<Reducer>(how);
-    });
-    seats_.merge(team, offset_by(team.shared(), merge_offset_), how, totals);
-    team.each([&](u32 thread) {
-      if (results[thread] == no_result || seats_.seat_of(thread).lane != 0) return;
-      target_.put<Result>(how, results[thread], split, totals[thread]);
-    });
-  }
-
-  u32 range_size_;
   seating seats_;
-  int merge_offset_;
   int shared_bytes_;
   divider ranges_;
   u32 tile_count_;

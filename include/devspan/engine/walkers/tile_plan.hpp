@@ -29,6 +29,13 @@ namespace detail {
 inline constexpr int max_tile_rank = 6;
 inline constexpr index_t max_tile_size = 65535;
 
+/// In a reduction, the first `rank` axes. Unless a tile holds them whole, it has at most one result
+/// for each thread.
+struct reduced_axes {
+  int rank;
+  bool are_whole;
+};
+
 class tile_plan {
  public:
   /// An operand's part of the tile.
@@ -39,21 +46,21 @@ class tile_plan {
     int origin;                    ///< of element (0, 0, ...), before adding its corner modulo 32
   };
 
-  /// Grows the tile while it fits `budget` bytes of shared memory. In a reduction, the axes from
-  /// `reduced_rank` on are kept.
+  /// Grows the tile while it fits `budget` bytes of shared memory.
   DEVSPAN_DETAIL_COLD tile_plan(const shared_sources& sources, index_t budget,
-                                int reduced_rank = max_rank) noexcept
+                                reduced_axes reduced = {max_rank, false}) noexcept
       : layout_(sources.layout()),
         sources_(sources),
-        first_kept_(smaller(reduced_rank, layout_.rank)) {
-    for (int axis = 0; axis < layout_.rank; ++axis) extents_[axis] = 1;
+        first_kept_(smaller(reduced.rank, layout_.rank)),
+        most_kept_(reduced.are_whole ? max_tile_size : tuning::tile_threads) {
+    for (int axis = 0; axis < layout_.rank; ++axis) {
+      extents_[axis] = reduced.are_whole && axis < first_kept_ ? layout_.extents[axis] : 1;
+    }
     for (int k = 0; k < layout_.operand_count; ++k) sort_axes(k);
     grow(budget);
-    // Kept axes may go on once the reduced ones are whole. Then half a doubling may still fit.
-    if (first_kept_ < layout_.rank) grow(budget);
-    for (int axis = 0; axis < first_kept_ && reduced_rank < max_rank; ++axis) {
-      if (is_cut(axis))
-        try_extent(axis, smaller(extents_[axis] * 3 / 2, layout_.extents[axis]), budget);
+    for (int axis = 0; axis < first_kept_ && reduced.rank < max_rank; ++axis) {
+      const index_t half_as_long_again = smaller(extents_[axis] * 3 / 2, layout_.extents[axis]);
+      try_extent(axis, half_as_long_again, budget);
     }
     const index_t grown_bytes = lay_out();
     for (int axis = 0; axis < layout_.rank; ++axis) try_extent(axis, balanced(axis), grown_bytes);
@@ -199,14 +206,11 @@ class tile_plan {
     if (extent == extents_[axis]) return true;
     const index_t before = std::exchange(extents_[axis], extent);
     int rank = 0;
-    bool holds_reduced_axes = true;
     for (int other = 0; other < layout_.rank; ++other) {
       if (extents_[other] + sources_.widest_halo(other) > 1) ++rank;
-      if (other < first_kept_ && is_cut(other)) holds_reduced_axes = false;
     }
-    const bool has_thread_for_each = holds_reduced_axes || kept_size() <= tuning::tile_threads;
     const bool is_in_bounds =
-        rank <= max_tile_rank && size() <= max_tile_size && has_thread_for_each;
+        rank <= max_tile_rank && size() <= max_tile_size && kept_size() <= most_kept_;
     if (is_in_bounds && lay_out() <= budget) return true;
     extents_[axis] = before;
     return false;
@@ -278,6 +282,7 @@ class tile_plan {
   const plan& layout_;
   const shared_sources& sources_;
   int first_kept_;
+  index_t most_kept_;
   index_t extents_[max_rank];
   region regions_[max_operands];
   int shared_bytes_;

@@ -1,0 +1,180 @@
+// Many results over a few elements each. A tile holds the reduced axes whole, so a thread finishes
+// its results alone. It does four at a time, from a table of where their elements lie.
+#pragma once
+
+#include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/walkers/tile_grid.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// The most elements to a result. They are all one stretch.
+inline constexpr int max_short_length = 64;
+
+/// How far each element of a result lies from the first, for one input: in bytes of shared memory,
+/// or as an index.
+struct short_table {
+  int offsets[max_short_length];
+
+  /// The elements are listed in the order of the last operand's strides, so that `argmax`'s index
+  /// grows.
+  DEVSPAN_DETAIL_COLD short_table(const tile_plan& tile, int reduced_rank, int k) noexcept
+      : offsets{} {
+    const plan& layout = tile.layout();
+    const plan::operand& last = layout.operands[layout.operand_count - 1];
+    index_t listed = 1;
+    for (unsigned done = 0; done + 1 < 1U << reduced_rank;) {
+      int axis = -1;
+      for (int other = 0; other < reduced_rank; ++other) {
+        if ((done >> other & 1U) == 0 && (axis < 0 || last.step(other) < last.step(axis)))
+          axis = other;
+      }
+      done |= 1U << axis;
+      const int stride = tile.region_of(k).shared_strides[axis];
+      for (index_t i = listed; i < listed * layout.extents[axis]; ++i)
+        offsets[i] = offsets[i - listed] + stride;
+      listed *= layout.extents[axis];
+    }
+  }
+};
+
+template <class Inputs>
+class short_reduction;
+
+template <class... In>
+class short_reduction<type_list<In...>> {
+  using grid = tile_grid<0, In...>;
+  using places = typename grid::places;
+  using offsets = typename grid::offsets;
+
+ public:
+  static constexpr int threads = tuning::tile_threads;
+
+  DEVSPAN_DETAIL_COLD short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
+      : short_reduction(tile, job, tile_order::along_runs(tile)) {}
+
+  [[nodiscard]] u32 blocks() const noexcept { return grid_.tile_count(); }
+  [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
+
+  template <class Result, class Team, class Reducer>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
+    const typename grid::staged_tile tile = grid_.find(block, team.shared());
+    team.each([&](u32 thread) { grid_.load(tile, thread); });
+    team.sync();
+    team.each([&](u32 thread) {
+      const uintptr corner = target_.address_of(tile.position);
+      DEVSPAN_DETAIL_ROLLED
+      for (u32 item = thread; item < items_; item += threads)
+        run_item<Result>(how, tile, corner, item);
+    });
+  }
+
+ private:
+  static constexpr u32 together = 4;
+
+  /// A kept axis. The longest has a quarter of its extent here, and a thread takes four steps on
+  /// it.
+  struct axis_entry {
+    tile_axis axis;
+    offsets strides;
+    index_t result_stride;
+  };
+
+  DEVSPAN_DETAIL_COLD short_reduction(const tile_plan& tile, const reduction_job& job,
+                                      const tile_order& order) noexcept
+      : shared_bytes_(tile.shared_bytes()),
+        length_(static_cast<u32>(tile.size() / tile.kept_size())),
+        tables_{short_table(tile, job.reduced_rank, In::number)...},
+        grid_(tile, order),
+        target_(job.target) {
+    const auto describe = [&](int axis, u32 steps) {
+      const index_t result_stride =
+          job.kept.operands[sizeof...(In)].strides[axis - job.reduced_rank];
+      return axis_entry{
+          {tile, order.bits, axis}, offsets::along(tile, axis, steps), result_stride * steps};
+    };
+    int longest = job.reduced_rank;
+    for (int axis = longest; axis < tile.layout().rank; ++axis) {
+      if (tile.extent(axis) > tile.extent(longest)) longest = axis;
+    }
+    lanes_ = static_cast<u32>(ceil_div<index_t>(tile.extent(longest), together));
+    step_ = describe(longest, lanes_);
+    items_ = static_cast<u32>(tile.kept_size() / tile.extent(longest)) * lanes_;
+    for (int axis = job.reduced_rank; axis < tile.layout().rank; ++axis) {
+      if (axis != longest && tile.extent(axis) == 1) continue;
+      axes_[axis_count_] = describe(axis, 1);
+      if (axis == longest) {
+        axes_[axis_count_].axis = tile_axis(lanes_);
+        stepped_ = axis_count_;
+      }
+      ++axis_count_;
+    }
+  }
+
+  template <class Result, class Reducer>
+  DEVSPAN_DETAIL_INLINE void run_item(const Reducer& how, const typename grid::staged_tile& tile,
+                                      uintptr result, u32 item) const {
+    places first = tile.first;
+    u32 position = 0;
+    DEVSPAN_DETAIL_ROLLED
+    for (int a = 0; a < axis_count_; ++a) {
+      const u32 digit = axes_[a].axis.extent.take_digit(item);
+      if (digit >= axes_[a].axis.limit(tile.ends)) return;
+      if (a == stepped_) position = digit;
+      first.advance(axes_[a].strides, digit);
+      result = offset_by(result, digit * axes_[a].result_stride);
+    }
+    const u32 limit = step_.axis.limit(tile.ends);
+    if (position >= limit) return;
+
+    // A result beyond the tile's end repeats the first, and is not stored.
+    places at[together] = {first, first, first, first};
+    typename Reducer::part stretches[together] = {how.nothing, how.nothing, how.nothing,
+                                                  how.nothing};
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 1; i < together; ++i)
+      at[i].advance(step_.strides, position + i * lanes_ < limit ? i : 0);
+    DEVSPAN_DETAIL_ROLLED
+    for (u32 n = 0; n < length_; ++n) {
+      DEVSPAN_DETAIL_UNROLL
+      for (u32 i = 0; i < together; ++i)
+        how.add(stretches[i], element<In>(tile, at[i](In{}), n)...);
+    }
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < together && position + i * lanes_ < limit; ++i) {
+      how.template store_result<Result>(offset_by(result, i * step_.result_stride),
+                                        how.settled(stretches[i]));
+    }
+  }
+
+  /// An index may run backwards, so its positions count from well before its first value.
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto element(
+      [[maybe_unused]] const typename grid::staged_tile& tile, shared_address first,
+      u32 n) const noexcept {
+    const int offset = tables_[Input::number].offsets[n];
+    if constexpr (Input::is_index) {
+      const uintptr origin =
+          offset_by(tile.corners.of[Input::number], static_cast<int>(first) - max_short_length);
+      return lazy_index{origin, 1, static_cast<u32>(offset + max_short_length)};
+    } else {
+      return detail::recast<typename Input::value>(
+          load<typename Input::bits>(offset_by(first, offset)));
+    }
+  }
+
+  int shared_bytes_;
+  u32 length_;
+  u32 lanes_;
+  u32 items_;
+  int axis_count_ = 0;
+  int stepped_ = 0;  ///< which of `axes_` is the longest
+  axis_entry step_;
+  axis_entry axes_[max_tile_rank];
+  short_table tables_[sizeof...(In)];
+  grid grid_;
+  destination target_;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
