@@ -25,14 +25,16 @@ devspan_add_tests(view_tests core/any_dims.cpp core/number.cpp core/stream_wrapp
 devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
-  algorithms/host.cpp engine/plan.cpp engine/tile_plan.cpp engine/transfer.cpp
-  engine/walkers.cpp engine/schedule.cpp engine/reductions.cpp algorithms/host_reductions.cpp)
+  algorithms/host.cpp algorithms/host_reductions.cpp algorithms/host_rows.cpp engine/plan.cpp
+  engine/reductions.cpp engine/rows.cpp engine/schedule.cpp engine/tile_plan.cpp engine/transfer.cpp
+  engine/walkers.cpp)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   target_sources(border_tests PRIVATE mdspan.cpp)
 endif()
 devspan_add_tests(gpu_tests
-  algorithms/device.cu engine/walkers.cu engine/reductions.cu algorithms/reductions.cu driver/ordering.cu
-  memory/launch.cu memory/release.cu ecosystem.cu)
+  algorithms/device.cu algorithms/reductions.cu algorithms/rows.cu driver/ordering.cu
+  engine/reductions.cu engine/rows.cu engine/walkers.cu memory/launch.cu memory/release.cu
+  ecosystem.cu)
 
 devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)
 

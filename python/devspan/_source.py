@@ -34,6 +34,7 @@ INCLUDES = """\
 #include <devspan/algorithms.hpp>
 #include <devspan/devspan.hpp>
 #include <devspan/reductions.hpp>
+#include <devspan/rows.hpp>
 """
 
 

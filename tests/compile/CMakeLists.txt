@@ -1,7 +1,7 @@
 # What must compile, and what must not.
 
 # Each public header comes first in two files of one library: one for g++ and one for nvcc.
-set(headers devspan dlpack algorithms reductions)
+set(headers devspan dlpack algorithms reductions rows)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   list(APPEND headers mdspan)
 endif()

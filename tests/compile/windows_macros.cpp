@@ -21,6 +21,7 @@
 #include "devspan/algorithms.hpp"
 #include "devspan/dlpack.hpp"
 #include "devspan/reductions.hpp"
+#include "devspan/rows.hpp"
 #ifdef WITH_PYTHON
 #include "devspan/pybind11.hpp"
 #endif

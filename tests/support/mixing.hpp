@@ -107,14 +107,18 @@ class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands 
       : random_operands(random, shape, {describe_element<Out>()..., describe_element<In>()...},
                         sizeof...(Out)) {}
 
-  [[nodiscard]] static devspan::detail::plan plan_for(const std::vector<devspan::any_view>& all) {
+  [[nodiscard]] static auto with_roles(const std::vector<devspan::any_view>& all) {
     using devspan::detail::role;
     const role roles[] = {(static_cast<void>(sizeof(Out)), role::written)...,
                           (describe_element<In>().size == 0 ? role::index : role::read)...};
     std::vector<devspan::detail::call_operand> list;
     list.reserve(all.size());
     for (const devspan::any_view& view : all) list.push_back({&view, roles[list.size()]});
-    return devspan::detail::plan_call({list.data(), types::count});
+    return list;
+  }
+
+  [[nodiscard]] static devspan::detail::plan plan_for(const std::vector<devspan::any_view>& all) {
+    return devspan::detail::plan_call({with_roles(all).data(), types::count});
   }
 
   /// Every buffer afterwards, guard bytes and gaps included.

@@ -97,7 +97,7 @@ struct first_greatest_byte {
   template <bool OnHost>
   static auto reducer() {
     using namespace devspan::detail;
-    return place_recipe<devspan::device_span<std::uint8_t>, greatest>::reducer(1);
+    return place_recipe<devspan::device_span<std::uint8_t>, the_greatest>::reducer(1);
   }
 
   template <class Hash>

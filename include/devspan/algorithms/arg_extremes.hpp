@@ -74,20 +74,20 @@ struct place_recipe : ordered_recipe<X> {
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void argmin(const X& x, const along& axes, const Result& result,
             detail::optional_stream stream = {}) {
-  detail::reduce_along<detail::place_recipe<X, detail::least>>(axes, result, stream, x);
+  detail::reduce_along<detail::place_recipe<X, detail::the_least>>(axes, result, stream, x);
 }
 
 /// `argmin` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
 void argmin(const X& x, const Result& result, detail::optional_stream stream = {}) {
-  detail::reduce_all<detail::place_recipe<X, detail::least>>(result, stream, x);
+  detail::reduce_all<detail::place_recipe<X, detail::the_least>>(result, stream, x);
 }
 
 /// `argmin` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
 [[nodiscard]] auto argmin(const X& x, detail::optional_stream stream = {}) {
-  return detail::reduce_and_wait<detail::place_recipe<X, detail::least>>(stream, x);
+  return detail::reduce_and_wait<detail::place_recipe<X, detail::the_least>>(stream, x);
 }
 
 /// Where the greatest element over `axes` is: the first of equals, or the first NaN. It is an
@@ -96,20 +96,20 @@ template <class X, detail::when<detail::is_operand<X>> = 0>
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void argmax(const X& x, const along& axes, const Result& result,
             detail::optional_stream stream = {}) {
-  detail::reduce_along<detail::place_recipe<X, detail::greatest>>(axes, result, stream, x);
+  detail::reduce_along<detail::place_recipe<X, detail::the_greatest>>(axes, result, stream, x);
 }
 
 /// `argmax` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
 void argmax(const X& x, const Result& result, detail::optional_stream stream = {}) {
-  detail::reduce_all<detail::place_recipe<X, detail::greatest>>(result, stream, x);
+  detail::reduce_all<detail::place_recipe<X, detail::the_greatest>>(result, stream, x);
 }
 
 /// `argmax` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
 [[nodiscard]] auto argmax(const X& x, detail::optional_stream stream = {}) {
-  return detail::reduce_and_wait<detail::place_recipe<X, detail::greatest>>(stream, x);
+  return detail::reduce_and_wait<detail::place_recipe<X, detail::the_greatest>>(stream, x);
 }
 
 DEVSPAN_DETAIL_END

@@ -37,20 +37,20 @@ struct extreme_recipe : ordered_recipe<X> {
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void min_value(const X& x, const along& axes, const Result& result,
                detail::optional_stream stream = {}) {
-  detail::reduce_along<detail::extreme_recipe<X, detail::least>>(axes, result, stream, x);
+  detail::reduce_along<detail::extreme_recipe<X, detail::the_least>>(axes, result, stream, x);
 }
 
 /// `min_value` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
 void min_value(const X& x, const Result& result, detail::optional_stream stream = {}) {
-  detail::reduce_all<detail::extreme_recipe<X, detail::least>>(result, stream, x);
+  detail::reduce_all<detail::extreme_recipe<X, detail::the_least>>(result, stream, x);
 }
 
 /// `min_value` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
 [[nodiscard]] auto min_value(const X& x, detail::optional_stream stream = {}) {
-  return detail::reduce_and_wait<detail::extreme_recipe<X, detail::least>>(stream, x);
+  return detail::reduce_and_wait<detail::extreme_recipe<X, detail::the_least>>(stream, x);
 }
 
 /// The greatest element over `axes`, or NaN if there is one. An empty axis throws
@@ -58,20 +58,20 @@ template <class X, detail::when<detail::is_operand<X>> = 0>
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void max_value(const X& x, const along& axes, const Result& result,
                detail::optional_stream stream = {}) {
-  detail::reduce_along<detail::extreme_recipe<X, detail::greatest>>(axes, result, stream, x);
+  detail::reduce_along<detail::extreme_recipe<X, detail::the_greatest>>(axes, result, stream, x);
 }
 
 /// `max_value` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
 void max_value(const X& x, const Result& result, detail::optional_stream stream = {}) {
-  detail::reduce_all<detail::extreme_recipe<X, detail::greatest>>(result, stream, x);
+  detail::reduce_all<detail::extreme_recipe<X, detail::the_greatest>>(result, stream, x);
 }
 
 /// `max_value` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
 [[nodiscard]] auto max_value(const X& x, detail::optional_stream stream = {}) {
-  return detail::reduce_and_wait<detail::extreme_recipe<X, detail::greatest>>(stream, x);
+  return detail::reduce_and_wait<detail::extreme_recipe<X, detail::the_greatest>>(stream, x);
 }
 
 DEVSPAN_DETAIL_END

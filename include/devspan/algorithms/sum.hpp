@@ -1,19 +1,10 @@
 // `sum`, `mean` and `dot`.
 #pragma once
 
-#include <cstdint>
-
 #include "devspan/algorithms/recipe.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// What `sum` and `dot` return for elements of type `T`.
-template <class T>
-using sum_type =
-    conditional<is_integral<T>,
-                conditional<std::is_signed_v<T> || is_same<T, bool>, std::int64_t, std::uint64_t>,
-                conditional<is_narrow_float<T>, float, T>>;
 
 template <class T>
 using in_doubles = conditional<is_complex<T>, complex_number<double>, double>;

@@ -17,8 +17,7 @@ DEVSPAN_DETAIL_BEGIN
 /// function. The work is queued on `stream`, else on an operand's stream that is being captured,
 /// else on the first output's, and is ordered both ways with the others. Host views are done on the
 /// CPU before the call returns.
-template <class Inputs, class Outputs, class Function,
-          detail::when<detail::is_input<Inputs> || detail::is_tuple<Inputs>> = 0>
+template <class Inputs, class Outputs, class Function, detail::when<detail::are_inputs<Inputs>> = 0>
 void transform(const Inputs& inputs, const Outputs& outputs, Function function,
                detail::optional_stream stream = {}) {
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);

@@ -9,23 +9,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// A user's `combine` or `map`, whose result is cast to the state.
-template <class Side, class State, class Function>
-struct giving_state {
-  Function function;
-
-  DEVSPAN_DETAIL_EITHER_SIDE
-  template <class... Arguments>
-  DEVSPAN_DETAIL_INLINE State operator()(const Arguments&... arguments) const {
-    return Side::template narrow_to<narrowing::cast, State>(
-        Side::call(function, detail::as_argument(arguments)...));
-  }
-};
-
 template <bool OnHost, class State, class Combine, class Map>
 auto users_reducer(const State& identity, const Combine& combine, const Map& map) {
-  static_assert(is_plain_data<State> && sizeof(State) <= max_state_bytes,
-                "devspan: the identity's type must be trivially copyable, and at most 64 bytes");
+  require_state<State>();
   using side = side_for<OnHost>;
   return detail::make_reducer<State>(identity, giving_state<side, State, Combine>{combine},
                                      giving_state<side, State, Map>{map});
@@ -35,9 +21,6 @@ template <class... Inputs>
 constexpr bool has_host_view(const operand_list<Inputs...>* /*list*/) noexcept {
   return any_on_host<Inputs...>;
 }
-
-template <class Inputs>
-inline constexpr bool are_inputs = is_input<Inputs> || is_tuple<Inputs>;
 
 }  // namespace detail
 

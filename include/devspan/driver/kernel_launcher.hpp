@@ -70,6 +70,8 @@ struct launch_shape {
   unsigned blocks;
   int threads;
   int shared_bytes;
+  int declared_threads = threads;  ///< in `DEVSPAN_DETAIL_KERNEL`
+  bool is_cooperative = false;     ///< all the blocks must run at once
 };
 
 /// Whether the process has begun to exit, since this was first asked. The runtime, which was there
@@ -89,15 +91,19 @@ class kernel_launcher {
   /// The queue's context is current. Another caller's pending error is not taken for ours.
   DEVSPAN_DETAIL_OUTLINED void launch(const void* kernel, const launch_shape& shape,
                                       const queue& work, void** arguments) {
-    const loaded_kernel& loaded = find(kernel, shape.threads, context_life(work.context));
+    const loaded_kernel& loaded = find(kernel, shape.declared_threads, context_life(work.context));
     if (shape.shared_bytes > loaded.shared_allowed.load()) {
       loaded.shared_allowed = allow_shared_memory(kernel, magnitude(shape.shared_bytes));
     }
-    CUlaunchAttribute early{};
-    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    early.value.programmaticStreamSerializationAllowed = 1;
-    // Graphs keep plain edges, which every driver and every consumer of a graph understands.
-    const bool starts_early = loaded.waits_by_itself && !capture_of(work).active;
+    CUlaunchAttribute manner{};
+    if (shape.is_cooperative) {
+      manner.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+      manner.value.cooperative = 1;
+    } else if (loaded.waits_by_itself && !capture_of(work).active) {
+      // Graphs keep plain edges, which every driver and every consumer of a graph understands.
+      manner.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+      manner.value.programmaticStreamSerializationAllowed = 1;
+    }
 
     CUlaunchConfig config{};
     config.gridDimX = shape.blocks;
@@ -105,8 +111,8 @@ class kernel_launcher {
     config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
     config.sharedMemBytes = static_cast<unsigned>(shape.shared_bytes);
     config.hStream = work.stream;
-    config.attrs = &early;
-    config.numAttrs = starts_early ? 1 : 0;
+    config.attrs = &manner;
+    config.numAttrs = manner.id == CU_LAUNCH_ATTRIBUTE_IGNORE ? 0 : 1;
     check(driver().launch(&config, loaded.function, arguments, nullptr), "launching a kernel");
   }
 

@@ -6,6 +6,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// The most elements in one launch of a kernel with 32-bit indices.
+inline constexpr index_t max_launch_size = index_t{1} << 30;
+
 /// Which axis `for_each_piece` cuts: the longest spoils no operand's locality, and the slowest
 /// keeps a dense leader dense.
 enum class cut_along : bool { longest, slowest };

@@ -31,6 +31,9 @@ struct call_operand {
 /// The outputs come first. Operand 0 is the leader: axis 0 is its fastest, and none of its strides
 /// is negative.
 struct plan {
+  /// A call may add an index of its own to its operands.
+  static constexpr int capacity = max_operands + 1;
+
   struct operand {
     uintptr address;
     index_t element_size;  ///< 1 for an index
@@ -46,7 +49,7 @@ struct plan {
   int rank;  ///< at least 1
   int operand_count;
   index_t extents[max_rank];
-  operand operands[max_operands];
+  operand operands[capacity];
 
   /// Starts a plan that has no operands yet. It is whole once it has been normalised.
   void set_shape(dims_ref shape) noexcept {

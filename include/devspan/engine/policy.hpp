@@ -18,7 +18,8 @@ struct gpu_limits {
   int major;  ///< of its compute capability
   index_t multiprocessors;
   index_t shared_per_multiprocessor;
-  index_t shared_per_block;  ///< for a kernel that opts in
+  index_t shared_per_block;          ///< for a kernel that opts in
+  bool runs_blocks_together = true;  ///< whether it has cooperative launches
 
   /// The dynamic shared memory of which `blocks` fit one multiprocessor. CUDA keeps 1 KiB of each
   /// block's, and a kernel may have as much again that is static.
@@ -59,6 +60,13 @@ struct policy {
   index_t reduce_unsplit_blocks;
   index_t reduce_unsplit_elements;
 
+  /// In `transform_rows`, a thread has so many bytes of a row, unless that leaves too few threads.
+  index_t rows_thread_bytes;
+  index_t rows_min_threads;
+  /// A row of up to so many bytes stays with one block. A longer one is cut into parts of so many.
+  index_t rows_whole_bytes;
+  index_t rows_part_bytes;
+
   // These are bounds and not tuning. Tests lower them.
   index_t reduce_launch_elements = index_t{1} << 30;  ///< so that indices have 32 bits
   index_t reduce_max_partials = index_t{1} << 19;     ///< states in scratch memory
@@ -92,6 +100,11 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   // On an H100 two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15
   // in 11.0.
   rules.reduce_unsplit_elements = 16384;
+
+  rules.rows_thread_bytes = 128;
+  rules.rows_min_threads = 512 * gpu.multiprocessors;
+  rules.rows_whole_bytes = gpu.shared_for(3);
+  rules.rows_part_bytes = smaller<index_t>(32768, gpu.shared_for(3));
   return rules;
 }
 
@@ -117,7 +130,8 @@ DEVSPAN_DETAIL_COLD inline gpu_limits limits_of(int device) {
   return {ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
           ask(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
-          ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+          ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          ask(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0};
 }
 
 /// The policy of the current context's GPU, which is asked once.

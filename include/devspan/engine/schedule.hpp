@@ -10,9 +10,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// The most elements in one launch of the walkers with 32-bit indices.
-inline constexpr index_t max_launch_size = index_t{1} << 30;
-
 /// Returns whether a faster walker than the general one took the plan.
 template <class Outputs, class Inputs, class Launch>
 DEVSPAN_DETAIL_COLD bool schedule_large(const plan& layout, const policy& rules,

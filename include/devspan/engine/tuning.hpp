@@ -65,6 +65,12 @@ inline constexpr int reduce_threads = 256;
 /// mark.
 inline constexpr int merge_threads = 512;
 
+/// The threads of `transform_rows`: at most, in a block of short rows, and for a part of a long
+/// row.
+inline constexpr int rows_max_threads = 512;
+inline constexpr int short_rows_threads = 128;
+inline constexpr int row_part_threads = 256;
+
 }  // namespace tuning
 }  // namespace detail
 DEVSPAN_DETAIL_END

@@ -1,6 +1,8 @@
 // The types in which the algorithms compute, alike on the host and the device.
 #pragma once
 
+#include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "devspan/core/dtype.hpp"
@@ -17,6 +19,13 @@ using wide_type = decltype(devspan::widen(std::declval<T>()));
 template <class T>
 using compute_type =
     conditional<is_integer<T>, conditional<sizeof(T) <= 4, u32, uintptr>, wide_type<T>>;
+
+/// What `sum` and `dot` return for elements of type `T`.
+template <class T>
+using sum_type =
+    conditional<is_integral<T>,
+                conditional<std::is_signed_v<T> || is_same<T, bool>, std::int64_t, std::uint64_t>,
+                conditional<is_narrow_float<T>, float, T>>;
 
 template <class To, class From>
 DEVSPAN_DETAIL_INLINE To compute_as(const From& value) noexcept {

@@ -89,6 +89,33 @@ DEVSPAN_DETAIL_INLINE Blob load(Address address) noexcept {
   return value;
 }
 
+/// A load from global or shared memory by a generic address. Unlike `load`, it is plain C++, so
+/// the compiler drops it where its value is not used.
+template <class Blob>
+DEVSPAN_DETAIL_INLINE Blob load_if_used(uintptr address) noexcept {
+#ifdef __CUDA_ARCH__
+  constexpr std::size_t width = Blob::access_bytes;
+  using piece =
+      conditional<width == 16, uint4, conditional<width == 8, uint2, typename Blob::unit>>;
+  struct {
+    piece parts[sizeof(Blob) / width];
+  } loaded;
+  DEVSPAN_DETAIL_UNROLL
+  for (u32 i = 0; i < sizeof(Blob) / width; ++i)
+    loaded.parts[i] = reinterpret_cast<const piece*>(address)[i];
+  return detail::recast<Blob>(loaded);
+#else
+  return load<Blob>(address);
+#endif
+}
+
+/// Keeps every `load_if_used` so far ahead of the stores that follow.
+DEVSPAN_DETAIL_INLINE void finish_loads() noexcept {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : : : "memory");
+#endif
+}
+
 template <class Blob, class Address>
 DEVSPAN_DETAIL_INLINE void store(Address address, const Blob& value) noexcept {
 #ifdef __CUDA_ARCH__

@@ -1,6 +1,7 @@
 // A call's element types, numbered as in its plan, and what follows from them at compile time.
 #pragma once
 
+#include <initializer_list>
 #include <utility>
 
 #include "devspan/engine/elements/lazy_index.hpp"
@@ -87,6 +88,7 @@ struct operand_types<type_list<Out...>, type_list<In...>> {
   static constexpr int output_count = static_cast<int>(sizeof...(Out));
   static constexpr int count = output_count + static_cast<int>(sizeof...(In));
   static constexpr int loaded_bytes = (0 + ... + In::memory_size);  ///< for each element
+  static constexpr int leader_size = *std::initializer_list<int>{Out::size..., In::size...}.begin();
   static constexpr int widest = [] {
     int size = 1;
     for (const int other : {1, Out::size..., In::size...}) size = larger(size, other);
@@ -120,18 +122,24 @@ struct operand_types<type_list<Out...>, type_list<In...>> {
     (store(place_of(Out{}), entry<Out>(made)), ...);
   }
 
-  /// The same for a whole pack of each.
-  template <class Action, class PlaceOf>
-  DEVSPAN_DETAIL_INLINE static void finish_pack(Action& action,
-                                                [[maybe_unused]] const PlaceOf& place_of,
-                                                const pack_of<In>&... inputs) {
-    [[maybe_unused]] bundle<tagged<Out, pack_of<Out>>...> packs;
+  /// Runs the action on a whole pack of each input, and gives a pack for each output.
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE static auto compute_packs(Action& action, const pack_of<In>&... inputs) {
+    bundle<tagged<Out, pack_of<Out>>...> packs;
     DEVSPAN_DETAIL_UNROLL
     for (int i = 0; i < pack_length; ++i) {
       [[maybe_unused]] const results<Out...> made =
           action(detail::recast<typename In::value>(inputs.get(i))...);
       (entry<Out>(packs).set(i, recast<typename pack_of<Out>::element>(entry<Out>(made))), ...);
     }
+    return packs;
+  }
+
+  template <class Action, class PlaceOf>
+  DEVSPAN_DETAIL_INLINE static void finish_pack(Action& action,
+                                                [[maybe_unused]] const PlaceOf& place_of,
+                                                const pack_of<In>&... inputs) {
+    [[maybe_unused]] const auto packs = compute_packs(action, inputs...);
     (entry<Out>(packs).store_to(place_of(Out{})), ...);
   }
 

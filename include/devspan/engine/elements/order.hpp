@@ -22,7 +22,9 @@ struct extreme {
   /// The value that beats no other.
   template <class Value>
   DEVSPAN_DETAIL_INLINE static Value worst() noexcept {
-    if constexpr (is_integral<Value>) {
+    if constexpr (is_same<Value, bool>) {
+      return !Greatest;
+    } else if constexpr (is_integral<Value>) {
       return Greatest ? lowest_of<Value> : highest_of<Value>;
     } else {
       const auto infinity = static_cast<Value>(recast<float>(u32{0x7F800000}));
@@ -53,8 +55,8 @@ struct extreme {
   }
 };
 
-using least = extreme<false>;
-using greatest = extreme<true>;
+using the_least = extreme<false>;
+using the_greatest = extreme<true>;
 
 }  // namespace detail
 DEVSPAN_DETAIL_END

@@ -18,7 +18,10 @@ struct pack {
 
   /// One access, so `address` is a multiple of `bytes`.
   DEVSPAN_DETAIL_INLINE static pack load_from(uintptr address) noexcept {
-    const auto raw = load<whole>(address);
+    return of(load<whole>(address));
+  }
+
+  DEVSPAN_DETAIL_INLINE static pack of(const whole& raw) noexcept {
     pack result;
     DEVSPAN_DETAIL_UNROLL
     for (int i = 0; i < word_count; ++i) result.words[i] = raw.units[i];

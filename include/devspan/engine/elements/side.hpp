@@ -88,18 +88,31 @@ template <bool OnHost>
 using side_for = conditional<OnHost, on_cpu, on_gpu>;
 
 /// A user's elementwise function, as the action that a walker runs.
-template <class Side, class Function, class Outputs>
+template <class Side, class Function, class Outputs, narrowing How = narrowing::cast>
 struct elementwise_action;
 
-template <class Side, class Function, class... Out>
-struct elementwise_action<Side, Function, type_list<Out...>> {
+template <class Side, class Function, class... Out, narrowing How>
+struct elementwise_action<Side, Function, type_list<Out...>, How> {
   Function& function;
 
   DEVSPAN_DETAIL_EITHER_SIDE
   template <class... Elements>
   DEVSPAN_DETAIL_INLINE results<Out...> operator()(Elements&&... elements) const {
-    return Side::template take_apart<narrowing::cast, Out...>(
+    return Side::template take_apart<How, Out...>(
         Side::call(function, detail::as_argument(static_cast<Elements&&>(elements))...));
+  }
+};
+
+/// A user's `combine` or `map`, whose result is cast to the state.
+template <class Side, class State, class Function>
+struct giving_state {
+  Function function;
+
+  DEVSPAN_DETAIL_EITHER_SIDE
+  template <class... Arguments>
+  DEVSPAN_DETAIL_INLINE State operator()(const Arguments&... arguments) const {
+    return Side::template narrow_to<narrowing::cast, State>(
+        Side::call(function, detail::as_argument(arguments)...));
   }
 };
 

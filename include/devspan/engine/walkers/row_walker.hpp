@@ -81,7 +81,6 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   using types = operand_types<type_list<Out...>, type_list<In...>>;
   static constexpr auto length = static_cast<u32>(types::pack_length);
   static constexpr auto packs = static_cast<u32>(types::packs_for(tuning::row_thread_bytes));
-  static constexpr int leader_size = *std::initializer_list<int>{Out::size..., In::size...}.begin();
 
  public:
   static constexpr int threads = tuning::row_threads;
@@ -161,7 +160,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
     const u32 lane = row_.lanes.take_digit(segment);
     const addresses<types::count> row = rows_.locate(number).at;
 
-    const auto position = static_cast<u32>(row.of[0] / leader_size);
+    const auto position = static_cast<u32>(row.of[0] / types::leader_size);
     const u32 head = smaller((0 - position) % length, row_.length);
     const u32 idle = (position + head) / length & row_.line_mask;
     const u32 first_pack = segment * row_.lanes.divisor() * packs + lane - idle;

@@ -1,41 +1,11 @@
 // Moves an operand's part of a tile between global and shared memory, in aligned 16-byte chunks.
 #pragma once
 
-#include "devspan/engine/elements/load_store.hpp"
+#include "devspan/engine/elements/chunks.hpp"
 #include "devspan/engine/walkers/tile_sweep.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// What a miss in L2 brings in from memory.
-enum class fill_size : bool { usual, line };
-
-/// Starts a copy that `wait_for_chunks` completes. From Ampere on it bypasses the registers, so a
-/// thread can have all its chunks in flight at once.
-template <fill_size Fill>
-DEVSPAN_DETAIL_INLINE void fetch_chunk(const tile_place& chunk) noexcept {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if constexpr (Fill == fill_size::line) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;"
-                 :
-                 : "r"(chunk.shared), "l"(chunk.global)
-                 : "memory");
-  } else {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 :
-                 : "r"(chunk.shared), "l"(chunk.global)
-                 : "memory");
-  }
-#else
-  store(chunk.shared, load<blob<chunk_bytes>>(chunk.global));
-#endif
-}
-
-DEVSPAN_DETAIL_INLINE void wait_for_chunks() noexcept {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" : : : "memory");
-#endif
-}
 
 /// Copies bytes [begin, end) of a chunk, which are multiples of `Size`, by aligned accesses that
 /// first grow and then shrink.
@@ -73,10 +43,10 @@ class tile_loader {
   DEVSPAN_DETAIL_COLD tile_loader(const tile_plan& tile, const end_bits& bits, int k) noexcept {
     const tile_runs runs(tile, bits, k, tuning::tile_gap_bytes);
     sweep_ = tile_sweep(runs, runs.chunk_count());
-    low_ = tile.sources().low(k);
-    high_ = tile.sources().high(k);
+    bytes_ = {tile.sources().low(k), tile.sources().high(k)};
     // The corners of a halo belong to no input, and may lie outside all of them.
-    has_ragged_ends_ = (low_ | high_) % chunk_bytes != 0 || tile.sources().shifted_count() > 0;
+    has_ragged_ends_ =
+        (bytes_.low | bytes_.high) % chunk_bytes != 0 || tile.sources().shifted_count() > 0;
     uses_lines_ = tile.uses_whole_lines(k);
   }
 
@@ -86,7 +56,8 @@ class tile_loader {
       if (!uses_lines_ || is_near_an_end(course)) return run_sparingly(course);
       sweep_.follow<tuning::tile_unroll>(course, [&](const tile_place& place, bool exists) {
         const tile_place chunk = chunk_at(place);
-        if (exists && chunk.along < course.run_bytes) fetch_chunk<fill_size::line>(chunk);
+        if (exists && chunk.along < course.run_bytes)
+          fetch_chunk<fill_size::line>(chunk.shared, chunk.global);
       });
     });
   }
@@ -94,7 +65,7 @@ class tile_loader {
  private:
   [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_clear(uintptr address) const noexcept {
     const uintptr chunk = address & ~uintptr{chunk_bytes - 1};
-    return chunk >= low_ && chunk + chunk_bytes <= high_;
+    return bytes_.holds(chunk, chunk + chunk_bytes);
   }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_near_an_end(
@@ -107,19 +78,12 @@ class tile_loader {
   DEVSPAN_DETAIL_INLINE void run_sparingly(const tile_sweep::course& course) const noexcept {
     sweep_.follow<1>(course, [&](const tile_place& place, bool /*exists*/) {
       const tile_place chunk = chunk_at(place);
-      if (chunk.along >= course.run_bytes) return;
-      if (is_clear(chunk.global)) return fetch_chunk<fill_size::usual>(chunk);
-      DEVSPAN_DETAIL_ROLLED
-      for (uintptr at = larger(chunk.global, low_); at < smaller(chunk.global + chunk_bytes, high_);
-           ++at) {
-        store(offset_by(chunk.shared, at % chunk_bytes), load<blob<1>>(at));
-      }
+      if (chunk.along < course.run_bytes) bytes_.fetch_clipped(chunk.shared, chunk.global);
     });
   }
 
   tile_sweep sweep_;
-  uintptr low_ = 0;
-  uintptr high_ = 0;
+  byte_range bytes_{};
   bool has_ragged_ends_ = false;
   bool uses_lines_ = false;
 };

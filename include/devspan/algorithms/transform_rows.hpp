@@ -1,0 +1,37 @@
+// `transform_rows`: reduce a row, and then rewrite it.
+#pragma once
+
+#include "devspan/engine/rows/run_rows.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+
+/// Calls `functor(row)` for each row, which is the last axis, and stores what it returns in
+/// `per_row`.
+///
+/// The functor is written as if one thread ran it. It may ask for `row.size()` and `row.index()`,
+/// make any number of passes with `row.sum(f)`, `row.max(f)`, `row.min(f)` and
+/// `row.reduce(identity, combine, f)`, and then one with `row.write(f)`. Each `f` takes one element
+/// of every input. In truth several threads run it in step, so it should have no other effect.
+///
+/// `inputs` and `outputs` are as in `transform`, and so are the rules for overlap and streams.
+/// `per_row` is likewise one operand or a `std::tuple` of up to four, without the last axis;
+/// another shape throws `shape_mismatch` or `rank_mismatch`. Results are rounded as by `round_to`.
+/// The same views give the same bits on one GPU.
+template <class Inputs, class Outputs, class PerRow, class Functor,
+          detail::when<detail::are_inputs<Inputs> && detail::are_inputs<PerRow>> = 0>
+void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,
+                    Functor functor, detail::optional_stream stream = {}) {
+  detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::list_of(per_row),
+                   functor, stream);
+}
+
+/// The same without per-row outputs. Whatever the functor returns is dropped.
+template <class Inputs, class Outputs, class Functor,
+          detail::when<!detail::are_inputs<Functor>> = 0>
+void transform_rows(const Inputs& inputs, const Outputs& outputs, Functor functor,
+                    detail::optional_stream stream = {}) {
+  detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::operand_list<>{},
+                   functor, stream);
+}
+
+DEVSPAN_DETAIL_END

@@ -1,0 +1,256 @@
+// A row, or one part of it, as a group of threads visits it.
+//
+// The packs are cut at the first output's 16-byte boundaries, as in the row walker, and each thread
+// has the same elements in every pass. An input is read through a generic address, which leads to
+// its copy in shared memory if it has one. So one loop serves both.
+//
+// A `Group` has `lane()`, `sync()`, `generic(shared_address)` and `all_reduce(how, state)`, which
+// gives every thread of every part the same bits.
+#pragma once
+
+#include "devspan/engine/elements/chunks.hpp"
+#include "devspan/engine/rows/row.hpp"
+#include "devspan/engine/walkers/index_map.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// What is the same for all the rows of a launch, for `K` operands.
+template <int K>
+struct row_format {
+  struct operand {
+    index_t step;
+    byte_range bytes;
+    int stage_offset;  ///< negative if it is not staged
+  };
+
+  index_t length;
+  u32 part_length;
+  u32 lanes;
+  bool has_packs;
+  operand operands[static_cast<std::size_t>(K)];
+};
+
+template <class Side, class Group, class Outputs, class Inputs>
+class group_row;
+
+template <class Side, class Group, class... Out, class... In>
+class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
+  using types = operand_types<type_list<Out...>, type_list<In...>>;
+  static constexpr auto pack_length = static_cast<u32>(types::pack_length);
+
+ public:
+  using side = Side;
+  using outputs = type_list<Out...>;
+  using format = row_format<types::count>;
+
+  /// Loads the inputs that are staged. `starts` are the addresses of the row's first elements.
+  DEVSPAN_DETAIL_INLINE group_row(const format& shape, Group& group, const uintptr* starts,
+                                  index_t number, u32 part, [[maybe_unused]] shared_address stage)
+      : shape_(shape), group_(group), number_(number) {
+    const index_t first = index_t{part} * shape.part_length;
+    columns_ = static_cast<u32>(smaller<index_t>(shape.length - first, shape.part_length));
+    DEVSPAN_DETAIL_UNROLL
+    for (int k = 0; k < types::count; ++k)
+      at_.of[k] = offset_by(starts[k], first * shape.operands[k].step);
+    if constexpr (types::is_packable) cut_into_packs();
+    (start_staging<In>(stage), ...);
+    wait_for_chunks();
+    group.sync();
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE index_t size() const noexcept { return shape_.length; }
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE index_t index() const noexcept { return number_; }
+
+  template <class Reducer>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE typename Reducer::state fold(const Reducer& how) const {
+    cascade<Reducer> sums(how);
+    for_each_pack([&](u32 /*column*/, const auto&... packs) {
+      auto stretch = how.map(detail::recast<typename In::value>(packs.get(0))...);
+      DEVSPAN_DETAIL_UNROLL
+      for (int i = 1; i < types::pack_length; ++i) {
+        how.add(stretch, detail::recast<typename In::value>(packs.get(i))...);
+      }
+      sums.add(how, stretch);
+    });
+    for_each_loose(
+        [&]([[maybe_unused]] u32 column) { sums.add(how, how.map(element<In>(column)...)); });
+    return group_.all_reduce(how, sums.total(how));
+  }
+
+  template <class Action>
+  DEVSPAN_DETAIL_INLINE void write(const Action& action) const {
+    for_each_pack([&](u32 column, const auto&... packs) {
+      const auto made = types::compute_packs(action, packs...);
+      finish_loads();
+      (store_pack<Out>(column, entry<Out>(made)), ...);
+    });
+    for_each_loose([&](u32 column) {
+      const results<Out...> made = action(element<In>(column)...);
+      finish_loads();
+      (store(place<Out>(column), entry<Out>(made)), ...);
+    });
+  }
+
+ private:
+  template <class Operand>
+  using pack_of = typename types::template pack_of<Operand>;
+
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE index_t step() const noexcept {
+    return shape_.operands[Operand::number].step;
+  }
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_dense() const noexcept {
+    return step<Operand>() == Operand::size;
+  }
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr place(u32 column) const noexcept {
+    return at_.of[Operand::number] + column * static_cast<uintptr>(step<Operand>());
+  }
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr dense_place(u32 column) const noexcept {
+    return at_.of[Operand::number] + uintptr{column} * Operand::size;
+  }
+  /// How far an operand's packs are from being aligned, in bytes.
+  template <class Operand>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shift() const noexcept {
+    return static_cast<u32>(dense_place<Operand>(head_)) % (Operand::size * pack_length);
+  }
+
+  DEVSPAN_DETAIL_INLINE void cut_into_packs() noexcept {
+    if (!shape_.has_packs) return;
+    const auto position = static_cast<u32>(at_.of[0] / types::leader_size);
+    head_ = smaller((0 - position) % pack_length, columns_);
+    packs_ = (columns_ - head_) / pack_length;
+    are_aligned_ = ((In::is_index || (is_dense<In>() && shift<In>() == 0)) && ...);
+    if (!are_aligned_) (keep_within_view<In>(), ...);
+  }
+
+  /// Leaves a pack at either end loose if the aligned loads around it would pass an end of the
+  /// view.
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void keep_within_view() noexcept {
+    const auto& input = shape_.operands[Input::number];
+    if (Input::is_index || input.stage_offset >= 0 || !is_dense<Input>() || shift<Input>() == 0)
+      return;
+    if (packs_ > 0 && dense_place<Input>(head_) - shift<Input>() < input.bytes.low) {
+      head_ += pack_length;
+      --packs_;
+    }
+    const uintptr end = dense_place<Input>(head_ + (packs_ + 1) * pack_length) - shift<Input>();
+    if (packs_ > 0 && end > input.bytes.high) --packs_;
+  }
+
+  /// Starts the copy of an input's chunks, and makes its address that of the copy.
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void start_staging(shared_address stage) noexcept {
+    const auto& input = shape_.operands[Input::number];
+    if (input.stage_offset < 0 || columns_ == 0) return;
+    const auto skew = static_cast<u32>(at_.of[Input::number] % chunk_bytes);
+    const uintptr from = at_.of[Input::number] - skew;
+    const shared_address to = offset_by(stage, input.stage_offset);
+    const u32 bytes = round_up<u32>(skew + columns_ * Input::size, chunk_bytes);
+    const u32 stride = shape_.lanes * chunk_bytes;
+    u32 at = group_.lane() * chunk_bytes;
+    if (input.bytes.holds(from, from + bytes)) {
+      DEVSPAN_DETAIL_ROLLED
+      for (; at < bytes; at += stride) fetch_chunk<fill_size::usual>(to + at, from + at);
+    }
+    DEVSPAN_DETAIL_ROLLED
+    for (; at < bytes; at += stride) input.bytes.fetch_clipped(to + at, from + at);
+    at_.of[Input::number] = group_.generic(to + skew);
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto element(u32 column) const noexcept {
+    if constexpr (Input::is_index) {
+      return lazy_index{at_.of[Input::number], step<Input>(), column};
+    } else {
+      return detail::recast<typename Input::value>(
+          load_if_used<typename Input::bits>(place<Input>(column)));
+    }
+  }
+
+  template <class Input, bool IsAligned>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_pack(u32 column) const noexcept {
+    using packed = pack_of<Input>;
+    if constexpr (Input::is_index) {
+      return {element<Input>(column)};
+    } else {
+      const auto whole_at = [](uintptr at) {
+        return packed::of(load_if_used<typename packed::whole>(at));
+      };
+      const u32 skew = IsAligned ? 0 : shift<Input>();
+      if (!IsAligned && !is_dense<Input>()) return gather<Input>(column);
+      const uintptr aligned = dense_place<Input>(column) - skew;
+      if (skew == 0) return whole_at(aligned);
+      return whole_at(aligned).shifted(whole_at(aligned + packed::bytes), skew);
+    }
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> gather(u32 column) const noexcept {
+    pack_of<Input> result;
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < pack_length; ++i) {
+      result.set(static_cast<int>(i),
+                 load_if_used<typename pack_of<Input>::element>(place<Input>(column + i)));
+    }
+    return result;
+  }
+
+  template <class Output>
+  DEVSPAN_DETAIL_INLINE void store_pack(u32 column, const pack_of<Output>& made) const noexcept {
+    if constexpr (Output::number != 0) {
+      if (!is_dense<Output>() || shift<Output>() != 0) return scatter<Output>(column, made);
+    }
+    made.store_to(dense_place<Output>(column));
+  }
+
+  template <class Output>
+  DEVSPAN_DETAIL_INLINE void scatter(u32 column, const pack_of<Output>& made) const noexcept {
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < pack_length; ++i)
+      store(place<Output>(column + i), made.get(static_cast<int>(i)));
+  }
+
+  /// Calls `visit(column, packs...)`. Aligned packs are loaded two at a time.
+  template <class Visit>
+  DEVSPAN_DETAIL_INLINE void for_each_pack([[maybe_unused]] const Visit& visit) const {
+    if constexpr (types::is_packable) {
+      const u32 stride = shape_.lanes * pack_length;
+      const u32 end = head_ + packs_ * pack_length;
+      u32 column = head_ + group_.lane() * pack_length;
+      DEVSPAN_DETAIL_ROLLED
+      for (; are_aligned_ && column + stride < end; column += 2 * stride) {
+        const bundle<tagged<In, pack_of<In>>...> next{{fetch_pack<In, true>(column + stride)}...};
+        visit(column, fetch_pack<In, true>(column)...);
+        visit(column + stride, entry<In>(next)...);
+      }
+      DEVSPAN_DETAIL_ROLLED
+      for (; column < end; column += stride) visit(column, fetch_pack<In, false>(column)...);
+    }
+  }
+
+  template <class Visit>
+  DEVSPAN_DETAIL_INLINE void for_each_loose(const Visit& visit) const {
+    const u32 packed = packs_ * pack_length;
+    DEVSPAN_DETAIL_ROLLED
+    for (u32 n = group_.lane(); n < columns_ - packed; n += shape_.lanes) {
+      visit(n < head_ ? n : n + packed);
+    }
+  }
+
+  const format& shape_;
+  Group& group_;
+  index_t number_;
+  addresses<types::count> at_;  ///< of the part's first elements
+  u32 columns_;                 ///< in the part
+  u32 head_ = 0;                ///< loose elements before the first pack
+  u32 packs_ = 0;
+  bool are_aligned_ = false;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,150 @@
+// How rows are divided among threads, and which inputs stay in shared memory between passes.
+//
+//   short rows   a few lanes of a warp to each row, and many rows to a block
+//   long rows    a block to each row
+//   longer ones  several blocks to each row, a part each, which exchange their totals through
+//                global memory. All must be running at once, so each group goes on to further rows.
+#pragma once
+
+#include "devspan/engine/elements/chunks.hpp"
+#include "devspan/engine/policy.hpp"
+#include "devspan/engine/reduce/reducer.hpp"
+#include "devspan/engine/rows/rows_plan.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// How many blocks of a kernel can run at once, given their threads and shared memory; or 0 if the
+/// GPU cannot promise it.
+using residency = index_t (*)(int threads, int shared_bytes);
+
+struct row_division {
+  static constexpr int not_staged = -1;
+
+  index_t part_length;
+  index_t parts = 1;  ///< blocks to a row
+  index_t lanes;      ///< threads to a part: a power of two, or whole warps
+  index_t rows_per_block;
+  index_t groups;  ///< of blocks that work on one row, or on one batch of short rows
+  bool has_packs;
+  int stage_offsets[max_operands];  ///< of each input's copy, in a row's share of shared memory
+  index_t stage_bytes;              ///< that share
+
+  /// `count` operands have rows. `pack_length` is 0 if there can be no packs.
+  DEVSPAN_DETAIL_OUTLINED row_division(const rows_plan& whole, const plan& rows, int count,
+                                       int pack_length, const policy& rules, residency resident)
+      : part_length(whole.length) {
+    index_t staged = 0;  // bytes for each column
+    index_t widest = 1;
+    for (int k = 0; k < count; ++k) {
+      const plan::operand& operand = rows.operands[k];
+      // An input that the next row repeats, such as a weight, stays in the caches by itself.
+      const bool is_staged = operand.use == role::read && whole.steps[k] == operand.element_size &&
+                             operand.strides[0] != 0 && operand.element_size <= chunk_bytes;
+      stage_offsets[k] = is_staged ? 0 : not_staged;
+      staged += is_staged ? operand.element_size : 0;
+      widest = larger(widest, operand.element_size);
+    }
+    const index_t column_bytes = larger(staged, widest);
+    has_packs = pack_length > 0 && suits_packs(whole, rows, pack_length, count);
+    const index_t unit = has_packs ? pack_length : 1;
+
+    if (column_bytes * whole.length > rules.rows_whole_bytes) {
+      split(whole.length, rows.size(), column_bytes, rules, resident);
+    } else {
+      choose_lanes(column_bytes, ceil_div(whole.length, unit), rows, rules);
+    }
+    rows_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
+    lay_out(rows, count, column_bytes * part_length <= rules.gpu.shared_for(2));
+    while (rows_per_block * lanes > warp_threads && lanes <= warp_threads &&
+           shared_bytes() > rules.rows_whole_bytes) {
+      rows_per_block /= 2;
+    }
+    groups = ceil_div(rows.size(), rows_per_block);
+    if (parts > 1)
+      groups = smaller(groups, larger<index_t>(resident(threads(), shared_bytes()) / parts, 1));
+  }
+
+  [[nodiscard]] int threads() const noexcept { return static_cast<int>(lanes * rows_per_block); }
+  /// For one state from each warp of a row.
+  [[nodiscard]] int exchange_bytes() const noexcept {
+    return lanes > warp_threads ? static_cast<int>(lanes / warp_threads) * max_state_bytes : 0;
+  }
+  [[nodiscard]] int shared_bytes() const noexcept {
+    return exchange_bytes() + static_cast<int>(rows_per_block * stage_bytes);
+  }
+
+ private:
+  /// A short row that is not whole packs would be mostly loose elements anyway.
+  static bool suits_packs(const rows_plan& whole, const plan& rows, index_t pack_length,
+                          int count) noexcept {
+    const plan::operand& leader = rows.operands[0];
+    if (whole.steps[0] != leader.element_size || whole.length < pack_length) return false;
+    for (int k = 0; k < count; ++k) {
+      if (rows.operands[k].address % magnitude(rows.operands[k].element_size) != 0) return false;
+    }
+    uintptr offsets = leader.address | magnitude(whole.length * leader.element_size);
+    for (int axis = 0; axis < rows.rank && rows.size() > 1; ++axis)
+      offsets |= magnitude(leader.strides[axis]);
+    return whole.length >= 6 * pack_length ||
+           offsets % magnitude(pack_length * leader.element_size) == 0;
+  }
+
+  /// A thread gets several packs, to share its set-up, unless there are too few rows to fill the
+  /// GPU.
+  void choose_lanes(index_t column_bytes, index_t accesses, const plan& rows,
+                    const policy& rules) noexcept {
+    const index_t for_bytes = column_bytes * part_length / rules.rows_thread_bytes;
+    const index_t for_the_gpu = rules.rows_min_threads / rows.size();
+    // Neighbouring lanes should fill sectors, unless neighbouring rows do.
+    const bool rows_are_adjacent =
+        !has_packs && rows.operands[0].step(0) == rows.operands[0].element_size;
+    const index_t for_sectors = has_packs ? 4 : smaller<index_t>(accesses / 4, warp_threads);
+    index_t wanted = rows_are_adjacent ? 1 : larger(for_bytes, for_sectors);
+    wanted = larger(larger(wanted, for_the_gpu), column_bytes * part_length / 1024);
+    wanted = smaller(smaller(wanted, accesses), index_t{tuning::rows_max_threads});
+    for (lanes = 1; lanes < smaller<index_t>(wanted, warp_threads);) lanes *= 2;
+    if (wanted > warp_threads) lanes = round_up<index_t>(wanted, warp_threads);
+  }
+
+  /// Into parts of the usual size; into smaller ones if rows are few; and into larger ones if the
+  /// GPU cannot run that many blocks at once.
+  void split(index_t length, index_t row_count, index_t column_bytes, const policy& rules,
+             residency resident) {
+    lanes = tuning::row_part_threads;
+    const index_t bytes = column_bytes * length;
+    const index_t usual = ceil_div(bytes, rules.rows_part_bytes);
+    const index_t at_once =
+        resident(static_cast<int>(lanes), static_cast<int>(rules.rows_part_bytes + 1024));
+    parts = larger(usual, smaller(at_once / row_count, 4 * usual));
+    if (parts > at_once) {
+      const index_t two_each = smaller(2 * rules.gpu.multiprocessors, at_once);
+      parts = bytes <= two_each * (rules.gpu.shared_for(2) - 2048) ? two_each : at_once;
+    }
+    if (parts < 2) lanes = tuning::rows_max_threads;
+    part_length = round_up<index_t>(ceil_div(length, larger<index_t>(parts, 1)), 64);
+    parts = ceil_div(length, part_length);
+    if (part_length > INT32_MAX) {
+      fail(errc::unsupported, "expected rows of fewer than 2^31 elements on this GPU, got ",
+           length);
+    }
+  }
+
+  /// Rows that share a warp start in different banks.
+  void lay_out(const plan& rows, int count, bool fits) noexcept {
+    stage_bytes = 0;
+    for (int k = 0; k < count; ++k) {
+      if (!fits) stage_offsets[k] = not_staged;
+      if (stage_offsets[k] == not_staged) continue;
+      stage_offsets[k] = static_cast<int>(stage_bytes);
+      const index_t unaligned = part_length * rows.operands[k].element_size + chunk_bytes - 1;
+      stage_bytes += round_up<index_t>(unaligned, chunk_bytes);
+    }
+    const index_t side_by_side = has_packs ? lanes * chunk_bytes : chunk_bytes;
+    if (side_by_side >= line_bytes || stage_bytes == 0) return;
+    stage_bytes = (ceil_div(stage_bytes, side_by_side) | 1) * side_by_side;
+  }
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END

@@ -1,0 +1,139 @@
+// The GPU threads that share a row, and how they agree on a total. Only a CUDA compiler sees this.
+//
+// Rows that share a warp may take different paths through the functor, so nothing here waits for a
+// thread of another row.
+#pragma once
+
+#include "devspan/engine/rows/rows_walker.hpp"
+
+#ifdef __CUDACC__
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// Where the blocks of one row leave their totals. Each word travels beside the number of its
+/// exchange in one 64-bit store, so a reader needs no fence: it polls until the number is right.
+/// Two sets alternate, since a block can be at most one exchange ahead. They start as zeros.
+struct mailbox {
+  static constexpr int words = max_state_bytes / 4;
+  std::uint64_t sets[2][words];
+};
+
+class thread_group {
+ public:
+  __device__ __forceinline__ thread_group(const row_seat& seat, shared_address exchange,
+                                          mailbox* all_mailboxes)
+      : seat_(seat), exchange_(exchange), mailboxes_(all_mailboxes + seat.group * seat.parts) {
+    const u32 first_in_warp = (threadIdx.x - seat.lane) % warp_threads;
+    mask_ = seat.lanes >= warp_threads ? ~0U : ((1U << seat.lanes) - 1) << first_in_warp;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ u32 lane() const { return seat_.lane; }
+
+  __device__ __forceinline__ void sync() const {
+    if (seat_.lanes > warp_threads) {
+      __syncthreads();
+    } else {
+      __syncwarp(mask_);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ static uintptr generic(shared_address place) {
+    uintptr address = 0;
+    asm("cvta.shared.u64 %0, %1;" : "=l"(address) : "l"(uintptr{place}));
+    return address;
+  }
+
+  template <class Reducer, class State>
+  __device__ __forceinline__ State all_reduce(const Reducer& how, State mine) {
+    DEVSPAN_DETAIL_ROLLED
+    for (bool has_all_parts = seat_.parts == 1;; has_all_parts = true) {
+      mine = across_warps(how, within_warp(how, mine));
+      if (has_all_parts) return mine;
+      mine = from_the_parts(how, mine);
+    }
+  }
+
+ private:
+  template <class State>
+  union in_words {
+    __device__ __forceinline__ explicit in_words(const State& value) : state(value) {}
+    State state;
+    u32 words[(sizeof(State) + 3) / 4];
+  };
+
+  /// A mask that is known only at run time costs a vote before each shuffle, so a warp that is all
+  /// here names itself.
+  template <class Reducer, class State>
+  __device__ __forceinline__ State within_warp(const Reducer& how, const State& mine) const {
+    if (seat_.lanes >= warp_threads || __activemask() == ~0U) return butterfly(how, mine, ~0U);
+    return butterfly(how, mine, mask_);
+  }
+
+  /// Both partners combine in the same order, so all lanes end with the same bits.
+  template <class Reducer, class State>
+  __device__ __forceinline__ State butterfly(const Reducer& how, State mine, u32 mask) const {
+    DEVSPAN_DETAIL_ROLLED
+    for (u32 distance = 1; distance < smaller<u32>(seat_.lanes, warp_threads); distance *= 2) {
+      in_words<State> theirs(mine);
+      DEVSPAN_DETAIL_UNROLL
+      for (u32& word : theirs.words) word = __shfl_xor_sync(mask, word, static_cast<int>(distance));
+      const bool is_upper = (seat_.lane & distance) != 0;
+      mine = how.combine(is_upper ? theirs.state : mine, is_upper ? mine : theirs.state);
+    }
+    return mine;
+  }
+
+  template <class Reducer, class State>
+  __device__ __forceinline__ State across_warps(const Reducer& how, const State& mine) const {
+    if (seat_.lanes <= warp_threads) return mine;
+    constexpr u32 bytes = sizeof(State);
+    if (seat_.lane % warp_threads == 0)
+      how.store_state(exchange_ + seat_.lane / warp_threads * bytes, mine);
+    __syncthreads();
+    State total = how.load_state(exchange_);
+    DEVSPAN_DETAIL_ROLLED
+    for (u32 warp = 1; warp < seat_.lanes / warp_threads; ++warp) {
+      total = how.combine(total, how.load_state(exchange_ + warp * bytes));
+    }
+    __syncthreads();
+    return total;
+  }
+
+  /// Posts this block's total, and gives each thread its share of all the blocks' totals.
+  template <class Reducer, class State>
+  __device__ __forceinline__ State from_the_parts(const Reducer& how, const State& own) {
+    constexpr int words = sizeof(in_words<State>::words) / 4;
+    const std::uint64_t tag = ++exchanges_;
+    in_words<State> letter(own);
+    if (seat_.lane == 0) {
+      volatile std::uint64_t* const box = mailboxes_[seat_.part].sets[tag % 2];
+      DEVSPAN_DETAIL_UNROLL
+      for (int i = 0; i < words; ++i) box[i] = tag << 32 | letter.words[i];
+    }
+    State share = how.identity();
+    DEVSPAN_DETAIL_ROLLED
+    for (u32 part = seat_.lane; part < seat_.parts; part += seat_.lanes) {
+      const volatile std::uint64_t* const box = mailboxes_[part].sets[tag % 2];
+      DEVSPAN_DETAIL_UNROLL
+      for (int i = 0; i < words; ++i) {
+        std::uint64_t posted = box[i];
+        while (posted >> 32 != tag) posted = box[i];
+        letter.words[i] = static_cast<u32>(posted);
+      }
+      share = how.combine(share, letter.state);
+    }
+    return share;
+  }
+
+  row_seat seat_;
+  shared_address exchange_;
+  mailbox* mailboxes_;
+  u32 mask_;
+  u32 exchanges_ = 0;
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
+
+#endif
