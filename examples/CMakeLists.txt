@@ -14,6 +14,8 @@ target_link_libraries(quickstart PRIVATE devspan_strict)
 add_custom_target(run_quickstart COMMAND quickstart USES_TERMINAL)
 
 devspan_add_example(video_frame video_frame.cu)
+devspan_add_example(channel_statistics channel_statistics.cu)
+devspan_add_example(rows rows/main.cu)
 devspan_add_example(streams_and_graphs streams_and_graphs.cu)
 if(TARGET CUDA::cuda_driver)
   devspan_add_example(driver_interop driver_interop.cu CUDA::cuda_driver)
