@@ -9,7 +9,8 @@ from typing import Any
 import cupy
 import torch
 
-F16, F32 = torch.float16, torch.float32
+U8, F16, F32, F64 = torch.uint8, torch.float16, torch.float32, torch.float64
+NAMES = {U8: "u8", F16: "f16", F32: "f32", F64: "f64"}
 
 
 @dataclass
@@ -77,7 +78,8 @@ def extras() -> Iterator[Case]:
     yield _case("16 columns of 256, f32", fresh(F32, 2**21, 256)[:, :16])
 
 
-def _random_shape(dice: random.Random, size: int) -> list[int]:
+def random_shape(dice: random.Random, size: int) -> list[int]:
+    """Return one to six extents, with about `size` elements."""
     shape = []
     for left in range(dice.randint(1, 6), 1, -1):
         even = size ** (1 / left)
@@ -90,7 +92,8 @@ def _random_shape(dice: random.Random, size: int) -> list[int]:
     return shape
 
 
-def _random_view(dice: random.Random, dtype: torch.dtype, shape: list[int], odds: float) -> Any:
+def random_view(dice: random.Random, dtype: torch.dtype, shape: list[int], odds: float) -> Any:
+    """Return a view that is permuted with these odds, and cropped with a third of them."""
     order = list(range(len(shape)))
     if dice.random() < odds:
         dice.shuffle(order)
@@ -106,10 +109,10 @@ def random_cases(count: int) -> Iterator[Case]:
     for seed in range(count):
         dice = random.Random(seed)
         dtype = dice.choice([torch.uint8, F16, F32, torch.float64, torch.complex128])
-        shape = _random_shape(dice, 2**28 // dtype.itemsize)
+        shape = random_shape(dice, 2**28 // dtype.itemsize)
         stored = [1 if dice.random() < 0.1 else n for n in shape]
-        x = _random_view(dice, dtype, stored, 0.8).expand(shape)
-        y = _random_view(dice, dtype, shape, 0.3)
+        x = random_view(dice, dtype, stored, 0.8).expand(shape)
+        y = random_view(dice, dtype, shape, 0.3)
         flips = tuple(axis for axis in range(len(shape)) if dice.random() < 0.15)
         name = f"{dtype.itemsize} B, shape {tuple(shape)}, x {x.stride()}, y {y.stride()}"
         yield Case(name, x, y, flips)

@@ -1,5 +1,6 @@
-"""Draws the layout table as an SVG dot chart."""
+"""Draws the benchmarks' charts as SVG."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -40,4 +41,44 @@ def draw(
             'stroke="white"/>'
             for share, colour in zip(peers, COLOURS[1:])
         )
+    path.write_text("\n".join([*parts, "</svg>\n"]))
+
+
+def draw_curves(
+    path: Path, title: str, lengths: Sequence[int], curves: Mapping[str, Sequence[float]]
+) -> None:
+    """Draw shares of the copy rate against lengths. Curves come in pairs, the second dashed."""
+    left, top, width, height = 60, 66, 700, 300
+    first, last = math.log2(lengths[0]), math.log2(lengths[-1])
+
+    def x_of(length: int) -> float:
+        return left + width * (math.log2(length) - first) / (last - first)
+
+    def y_of(share: float) -> float:
+        return top + height * (1 - share)
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="790" height="{top + height + 44}" '
+        'font-family="sans-serif" font-size="13">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        f'<text x="{left}" y="22" font-size="15" font-weight="bold">{title}</text>',
+        f'<text x="{left + width // 2}" y="{top + height + 36}" text-anchor="middle">'
+        "share of the copy rate, by the length of a row</text>",
+    ]
+    for percent in range(0, 101, 25):
+        y = y_of(percent / 100)
+        parts.append(f'<path d="M{left} {y:.0f}h{width}" stroke="#ced4da"/>')
+        parts.append(f'<text x="{left - 8}" y="{y + 4:.0f}" text-anchor="end">{percent}%</text>')
+    parts.extend(
+        f'<text x="{x_of(2**power):.0f}" y="{top + height + 16}" text-anchor="middle">'
+        f"{2**power}</text>"
+        for power in range(math.ceil(first), math.floor(last) + 1, 3)
+    )
+    for i, (name, shares) in enumerate(curves.items()):
+        pen = f'fill="none" stroke="{COLOURS[i // 2]}" stroke-width="2"'
+        pen += ' stroke-dasharray="4 3"' * (i % 2)
+        points = " ".join(f"{x_of(n):.0f},{y_of(share):.0f}" for n, share in zip(lengths, shares))
+        parts.append(f'<polyline points="{points}" {pen}/>')
+        parts.append(f'<path d="M{left + 175 * i} 42h22" {pen}/>')
+        parts.append(f'<text x="{left + 175 * i + 28}" y="46">{name}</text>')
     path.write_text("\n".join([*parts, "</svg>\n"]))

@@ -21,6 +21,21 @@ void run(const float* x, float* y, long n) {
   cub::DeviceTransform::Transform(cuda::std::make_tuple(x, y), y, n, axpy{});
 }"""
 
+SUM = """#include <devspan/reductions.hpp>
+void run(devspan::strided_view<const float, 2> x, devspan::strided_view<float, 1> y) {
+  devspan::sum(x, devspan::along{1}, y);
+}"""
+
+CUB_SUM = """#include <cub/device/device_segmented_reduce.cuh>
+void run(void* room, size_t& bytes, const float* x, float* y, int rows, const int* offsets) {
+  cub::DeviceSegmentedReduce::Sum(room, bytes, x, y, rows, offsets, offsets + 1);
+}"""
+
+ROWS = """#include "rows/softmax.cuh"
+void run(devspan::strided_view<const float, 2> x, devspan::strided_view<float, 2> y) {
+  devspan::transform_rows(x, y, example::softmax{});
+}"""
+
 
 def seconds(command: list[str], name: str, source: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
@@ -44,12 +59,13 @@ def main() -> None:
     tools = parser.parse_args()
     includes = [f"-I{path}{sub}" for path in tools.toolkit_includes for sub in ("", "/cccl")]
     print("\n| Compile time, seconds | devspan | peer | ratio |\n|---|--:|--:|--:|")
-    row(
-        "one strided `axpy`, beside one `cub::DeviceTransform`",
-        [tools.nvcc, "-arch=sm_90", f"-I{INCLUDE}"],
-        "file.cu",
-        (AXPY, CUB),
-    )
+    nvcc = [tools.nvcc, "-arch=sm_90", f"-I{INCLUDE}", f"-I{INCLUDE.parent / 'examples'}"]
+    for label, sources in (
+        ("one strided `axpy`, beside one `cub::DeviceTransform`", (AXPY, CUB)),
+        ("one `sum` along an axis, beside `cub::DeviceSegmentedReduce`", (SUM, CUB_SUM)),
+        ("one softmax, beside one `cub::DeviceTransform`", (ROWS, CUB)),
+    ):
+        row(label, nvcc, "file.cu", sources)
     row(
         "`devspan.hpp`, beside `<cuda/std/mdspan>`",
         [tools.cxx, f"-I{INCLUDE}", *includes],

@@ -12,7 +12,8 @@ import torch
 
 import cases
 from chart import draw
-from measure import copy_rate, gpu_seconds, host_seconds, print_table
+from measure import copy_rate, gpu_seconds, host_seconds
+from tables import print_table
 
 ALPHA = 3
 RIVALS = ("devspan", "PyTorch", "CuPy", "torch.compile")
@@ -47,13 +48,15 @@ def all_rates(case: cases.Case) -> list[float]:
 
 def headline(limit: float, chart: Path) -> None:
     rates = {case.name: all_rates(case) for case in cases.table()}
+    to_best = {name: row[0] / max(row[1:]) for name, row in rates.items()}
     means = [statistics.geometric_mean(column) for column in zip(*rates.values())]
     rates["geometric mean"] = means
+    to_best["geometric mean"] = statistics.geometric_mean(to_best.values())
     print_table(
         ["GB/s", *RIVALS, "of the copy rate", "to the best peer"],
         (
             [name, *(f"{rate / 1e9:.0f}" for rate in row)]
-            + [f"{row[0] / limit:.0%}", f"{row[0] / max(row[1:]):.2f}"]
+            + [f"{row[0] / limit:.0%}", f"{to_best[name]:.2f}"]
             for name, row in rates.items()
         ),
     )
@@ -118,25 +121,6 @@ def sweep_rows() -> Iterator[list[str]]:
         yield [f"2^{power}", *(f"{1e6 * seconds:.1f}" for seconds in times)]
 
 
-def reduction_rows() -> Iterator[list[str]]:
-    result = torch.zeros((), device="cuda")
-    whole = cases.fresh(torch.float32, 16384, 8192)
-    for layout, x in (("pitched", whole[:, :8000]), ("transposed", whole.T)):
-        y = cases.fresh(torch.float32, *x.shape)
-        for name, function, peer, inputs in (
-            ("sum", ours.sum, torch.sum, (x,)),
-            ("dot", ours.dot, torch.tensordot, (x, y)),
-            ("nrm2", ours.nrm2, torch.linalg.vector_norm, (x,)),
-        ):
-            function(*inputs, result)
-            if not torch.allclose(result.double(), peer(*(a.double() for a in inputs)), rtol=1e-5):
-                raise AssertionError(f"wrong {name} for {layout}")
-            mine = gpu_seconds(partial(function, *inputs, result))
-            theirs = gpu_seconds(partial(peer, *inputs))
-            times = (f"{1e6 * seconds:.0f}" for seconds in (mine, theirs))
-            yield [f"{name}, {layout}", *times, f"{theirs / mine:.2f}"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chart", type=Path, default=Path("layouts.svg"))
@@ -149,7 +133,6 @@ def main() -> None:
     headline(limit, chart)
     print_table(["Of the copy rate", "devspan", "PyTorch"], extra_rows(limit))
     random_layouts(limit)
-    print_table(["Microseconds", "devspan", "PyTorch", "speed-up"], reduction_rows())
     torch.cuda.empty_cache()
     print_table(["float16, microseconds", "dense", "offset", "transposed"], sweep_rows())
 

@@ -1,10 +1,14 @@
 """Timing and tables for the Python benchmarks."""
 
+import functools
 import statistics
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import torch
+
+from tables import print_table
 
 Call = Callable[[], object]
 
@@ -19,6 +23,23 @@ def gpu_seconds(call: Call, repeats: int = 15) -> float:
         event.record()
     torch.cuda.synchronize()
     return 1e-3 * statistics.median(float(a.elapsed_time(b)) for a, b in zip(events, events[1:]))
+
+
+def graph_seconds(call: Call, calls: int = 10) -> float:
+    """Return the time of one of several calls in a CUDA graph, where the host sets no pace."""
+    graph = torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(_capture_stream()):
+        graph.capture_begin()
+        for _ in range(calls):
+            call()
+        graph.capture_end()
+    return gpu_seconds(graph.replay, repeats=7) / calls
+
+
+@functools.cache
+def _capture_stream() -> Any:
+    return torch.cuda.Stream()
 
 
 def host_seconds(calls: Sequence[Call], batch: int = 500, rounds: int = 41) -> list[float]:
@@ -41,8 +62,17 @@ def copy_rate() -> float:
     return 2 * int(source.nbytes) / gpu_seconds(lambda: target.copy_(source))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a Markdown table, each row as it comes."""
-    print(f"\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+def print_shares(rivals: Sequence[str], rates: Mapping[str, Sequence[float]], limit: float) -> None:
+    """Print rates as shares of `limit`, and the first rival's ratio to the best of the others."""
+    rows = {name: [*row, row[0] / max(row[1:])] for name, row in rates.items()}
+    means = [statistics.geometric_mean(column) for column in zip(*rows.values())]
+    rows["geometric mean"] = means
+    print_table(
+        ["Of the copy rate", *rivals, "to the best peer"],
+        (
+            [name, *(f"{rate / limit:.0%}" for rate in row[:-1]), f"{row[-1]:.2f}"]
+            for name, row in rows.items()
+        ),
+    )
+    ratios = (f"{means[0] / mean:.2f}x {rival}" for rival, mean in zip(rivals[1:], means[1:]))
+    print(f"\nMean: {', '.join(ratios)}")

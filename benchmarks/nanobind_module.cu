@@ -1,23 +1,14 @@
 // What the Python benchmarks call, under nanobind.
 #include <nanobind/ndarray.h>
 
-#include <cuda_fp16.h>
-
 #include "devspan/algorithms.hpp"
-#include "devspan/nanobind.hpp"
-#include "devspan/reductions.hpp"
+#include "typed.hpp"
 
 namespace {
 
 using namespace devspan;
 using their_array = nanobind::ndarray<float, nanobind::c_contig, nanobind::device::cuda>;
-using matrix = strided_view<const float, 2>;
-using scalar = strided_view<float, 0>;
-
-template <class T>
-auto typed(const any_view& view) {
-  return view.as<strided_view<T, any_rank>>();
-}
+using bench::typed;
 
 /// What the checks ask of PyTorch and of the driver, with nothing done about the answers.
 void ask_only(nanobind::handle tensor) {
@@ -45,9 +36,6 @@ NB_MODULE(bench_nanobind, m) {
   m.def("convert", [](const any_view& x, const any_view& y) {
     convert(typed<const std::uint8_t>(x), typed<float>(y));
   });
-  m.def("sum", [](matrix x, scalar result) { sum(x, result); });
-  m.def("dot", [](matrix x, matrix y, scalar result) { dot(x, y, result); });
-  m.def("nrm2", [](matrix x, scalar result) { nrm2(x, result); });
 
   m.def("axpy",
         [](float alpha, device_span<const float> x, device_span<float> y) { axpy(alpha, x, y); });

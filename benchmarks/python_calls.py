@@ -8,7 +8,8 @@ import cupy
 import torch
 import tvm_ffi.cpp
 
-from measure import Call, host_seconds, print_table
+from measure import Call, host_seconds
+from tables import print_table
 
 TVM_FFI_SOURCE = """
 __global__ void kernel(float a, const float* x, float* y, long n) {
