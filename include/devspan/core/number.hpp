@@ -137,7 +137,8 @@ template <class T>
   if constexpr (detail::is_same<T, __half>) {
     return __half2float(value);
   } else if constexpr (detail::is_same<T, __nv_bfloat16>) {
-    return __bfloat162float(value);
+    // As a shift, which the compiler merges with the unpacking of a wide load.
+    return detail::recast<float>(unsigned{detail::recast<unsigned short>(value)} << 16);
   } else if constexpr (detail::is_narrow_float<T>) {
     return static_cast<float>(value);
   } else if constexpr (detail::is_complex<T>) {
