@@ -80,7 +80,8 @@ class index_map {
   DEVSPAN_DETAIL_OUTLINED void add_axis(const plan& layout, int axis, index_t extent,
                                         index_t step = 1, index_t weight = 0) noexcept {
     if (extent == 1) return;
-    axis_entry& added = axes_[rank_++];
+    if (slowest_.extent.divisor() != 1) faster_[faster_count_++] = slowest_;
+    axis_entry& added = slowest_;
     added.extent = divider(extent);
     added.weight = static_cast<u32>(weight);
     for (int k = 0; k < K; ++k) added.strides[k] = layout.operands[first_ + k].strides[axis] * step;
@@ -89,14 +90,9 @@ class index_map {
   [[nodiscard]] DEVSPAN_DETAIL_INLINE location<K> locate(u32 index) const noexcept {
     location<K> found{origin_, 0, 0};
     DEVSPAN_DETAIL_ROLLED
-    for (int a = 0; a < rank_; ++a) {
-      const axis_entry& axis = axes_[a];
-      const u32 digit = axis.extent.take_digit(index);
-      if (digit + 1 == axis.extent.divisor()) found.ends |= 1U << a;
-      found.position += digit * axis.weight;
-      DEVSPAN_DETAIL_UNROLL
-      for (int k = 0; k < K; ++k) found.at.of[k] += digit * static_cast<uintptr>(axis.strides[k]);
-    }
+    for (int a = 0; a < faster_count_; ++a)
+      move(found, a, faster_[a], faster_[a].extent.take_digit(index));
+    move(found, faster_count_, slowest_, index);  // what is left needs no division
     return found;
   }
 
@@ -107,10 +103,19 @@ class index_map {
     index_t strides[static_cast<std::size_t>(K)];
   };
 
+  DEVSPAN_DETAIL_INLINE static void move(location<K>& found, int number, const axis_entry& axis,
+                                         u32 steps) noexcept {
+    if (steps + 1 == axis.extent.divisor()) found.ends |= 1U << number;
+    found.position += steps * axis.weight;
+    DEVSPAN_DETAIL_UNROLL
+    for (int k = 0; k < K; ++k) found.at.of[k] += steps * static_cast<uintptr>(axis.strides[k]);
+  }
+
   addresses<K> origin_;
   int first_;
-  int rank_ = 0;
-  axis_entry axes_[max_rank + 1];  ///< the general walker splits one axis in two
+  int faster_count_ = 0;
+  axis_entry slowest_{divider(1), 0, {}};
+  axis_entry faster_[max_rank];  ///< the general walker splits one axis in two
 };
 
 }  // namespace detail
