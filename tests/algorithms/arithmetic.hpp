@@ -175,6 +175,11 @@ void check_outputs_and_indices(Side& side) {
                 rank_mismatch);
   CHECK_REFUSED(index_along(x, 2), invalid_argument, {"axis 2"});
   CHECK(side.read(xs) == floats{1, 2, 3, 4, 5, 6});
+
+  transform(std::tuple{index_along(x, 1), index_along(x, 0)}, std::tuple{tag, updated(x)},
+            tag_and_halve{});
+  CHECK(side.read(xs) == floats{0.5, 1, 1.5, 2, 2.5, 3});
+  CHECK(side.read(tags) == std::vector<int>{20, 21, 10, 11, 0, 1});
 }
 
 }  // namespace test

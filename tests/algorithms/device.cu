@@ -50,6 +50,33 @@ TEST_CASE_METHOD(device_side, "gpu: lengths around every vector, warp, block and
   }
 }
 
+TEST_CASE_METHOD(device_side,
+                 "gpu: large updates in rows and in tiles, with scalars of every kind") {
+  constexpr index_t side = 3001;
+  const auto halves = [](float value) {
+    return std::vector(side * side + 3, round_to<__half>(value));
+  };
+  const auto xs = view(halves(1));
+  const auto ys = view(halves(2));
+  const auto x = xs.first(side * side).reshape({side, side});
+  const auto y = ys.subspan(1, side * side).reshape({side, side});
+  const auto two = view(test::floats{2}).select(0, 0);
+  fill(x.select(0, 0), 3);
+  axpby(two, x, 3, y);              // 12 in the first row, and else 8
+  axpby(1, x.transpose(), two, y);  // twice that, and 3 more in the first column or else 1
+  axpby(two, x.flip(0), two, y);    // twice that, and 6 more in the last row or else 2
+  const auto result = read(ys);
+  index_t wrong = 0;
+  for (index_t i = 0; i < side * side; ++i) {
+    const index_t expected =
+        2 * ((i < side ? 24 : 16) + (i % side == 0 ? 3 : 1)) + (i / side == side - 1 ? 6 : 2);
+    wrong += widen(result[static_cast<std::size_t>(i + 1)]) != static_cast<float>(expected);
+  }
+  CHECK(wrong == 0);
+  CHECK(widen(result.front()) == 2);
+  CHECK(widen(result[side * side + 1]) == 2);
+}
+
 TEST_CASE_METHOD(device_side, "gpu: transfers in any layouts") {
   test::dice random(1);
   for (int trial = 0; trial < 60; ++trial) {

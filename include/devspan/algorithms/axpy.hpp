@@ -9,22 +9,33 @@ namespace detail {
 template <class T>
 struct linear_combination {
   template <class Alpha>
-  DEVSPAN_DETAIL_INLINE T operator()(const T& x, const Alpha& alpha) const noexcept {
+  DEVSPAN_DETAIL_INLINE T operator()(const Alpha& alpha, const T& x) const noexcept {
     return element_from<T>(times(alpha, x));
   }
   template <class Alpha>
-  DEVSPAN_DETAIL_INLINE T operator()(const T& x, const T& y, const Alpha& alpha) const noexcept {
+  DEVSPAN_DETAIL_INLINE T operator()(const Alpha& alpha, const T& x, const T& y) const noexcept {
     return element_from<T>(times(alpha, x) + compute_as<compute_type<T>>(y));
   }
   template <class Alpha, class Beta>
-  DEVSPAN_DETAIL_INLINE T operator()(const T& x, const T& y, const Alpha& alpha,
-                                     const Beta& beta) const noexcept {
+  DEVSPAN_DETAIL_INLINE T operator()(const Alpha& alpha, const Beta& beta, const T& x,
+                                     const T& y) const noexcept {
     return element_from<T>(times(alpha, x) + times(beta, y));
   }
 
   template <class Scalar>
   DEVSPAN_DETAIL_INLINE static auto times(const Scalar& scalar, const T& x) noexcept {
     return detail::as_factor<T>(scalar) * compute_as<compute_type<T>>(x);
+  }
+};
+
+/// The order of the arguments where `beta` is a number, and so comes before an `alpha` that is a
+/// view.
+template <class T>
+struct beta_first {
+  template <class Alpha, class Beta>
+  DEVSPAN_DETAIL_INLINE T operator()(const Beta& beta, const Alpha& alpha, const T& x,
+                                     const T& y) const noexcept {
+    return linear_combination<T>{}(alpha, beta, x, y);
   }
 };
 
@@ -47,7 +58,7 @@ bool is_zero(const Factor& factor) noexcept {
 template <class Alpha, class Y>
 void scale(const Alpha& alpha, const Y& y, detail::optional_stream stream = {}) {
   const detail::linear_combination<detail::value_of<Y>> function;
-  detail::transform_by(detail::checked_scalar(alpha, y), y, function, stream, y);
+  detail::transform_by(detail::checked_scalar(alpha, y), devspan::updated(y), function, stream);
 }
 
 /// `y = alpha * x + y`, for one element type. See `scale` for the scalar.
@@ -55,7 +66,7 @@ template <class Alpha, class X, class Y>
 void axpy(const Alpha& alpha, const X& x, const Y& y, detail::optional_stream stream = {}) {
   detail::require_one_type<Y, X>();
   const detail::linear_combination<detail::value_of<Y>> function;
-  detail::transform_by(detail::checked_scalar(alpha, y), y, function, stream, x, y);
+  detail::transform_by(detail::checked_scalar(alpha, y), devspan::updated(y), function, stream, x);
 }
 
 /// `y = alpha * x + beta * y`, for one element type. With a `beta` of 0 on the host, `y` is not
@@ -70,11 +81,10 @@ void axpby(const Alpha& alpha, const X& x, const Beta& beta, const Y& y,
   auto b = detail::checked_scalar(beta, y);
   if constexpr (!is_operand<decltype(b)>) {
     if (detail::is_zero(b)) return detail::transform_by(a, y, function{}, stream, x);
-    detail::transform_by(a, y, with_factor<function, decltype(b)>{{}, b}, stream, x, y);
-  } else if constexpr (!is_operand<decltype(a)>) {
-    detail::transform_by(b, y, with_factor<function, decltype(a)>{{}, a}, stream, y, x);
+    const with_factor<beta_first<value_of<Y>>, decltype(b)> with_beta{{}, b};
+    detail::transform_by(a, devspan::updated(y), with_beta, stream, x);
   } else {
-    detail::transform_by(b, y, function{}, stream, x, y, a);
+    detail::transform_by(a, devspan::updated(y), function{}, stream, b, x);
   }
 }
 

@@ -1,4 +1,4 @@
-// How a scalar, such as axpy's alpha, reaches a functor: as its last argument.
+// How a scalar, such as axpy's alpha, reaches a functor: as its first argument.
 //
 // A number travels inside the functor. A view of rank 0 on the GPU becomes one more input, which is
 // broadcast to the output's shape.
@@ -63,16 +63,18 @@ struct with_factor {
 
   template <class... Elements>
   DEVSPAN_DETAIL_INLINE auto operator()(const Elements&... elements) const noexcept {
-    return function(elements..., factor);
+    return function(factor, elements...);
   }
 };
 
-/// `y = function(inputs..., scalar)`, for what `checked_scalar` gave.
-template <class... Inputs, class Scalar, class Y, class Function>
+/// `transform` with a scalar from `checked_scalar` ahead of the inputs.
+template <class Scalar, class Y, class Function, class... Inputs>
 void transform_by(const Scalar& scalar, const Y& y, const Function& function,
                   optional_stream stream, const Inputs&... inputs) {
   if constexpr (is_operand<Scalar>) {
-    devspan::transform(std::tie(inputs..., scalar), y, function, stream);
+    devspan::transform(std::tie(scalar, inputs...), y, function, stream);
+  } else if constexpr (sizeof...(Inputs) == 1) {  // a tuple takes a while to compile
+    devspan::transform(inputs..., y, with_factor<Function, Scalar>{function, scalar}, stream);
   } else {
     devspan::transform(std::tie(inputs...), y, with_factor<Function, Scalar>{function, scalar},
                        stream);

@@ -9,7 +9,8 @@ DEVSPAN_DETAIL_BEGIN
 ///
 /// `inputs` and `outputs` are each one operand or a `std::tuple` of them: up to four outputs, and
 /// sixteen operands in all. For several outputs the function returns whatever `auto [y, z] =` takes
-/// apart, such as a struct. Each result is cast to its output's element type.
+/// apart, such as a struct. Each result is cast to its output's element type. An output that is
+/// wrapped in `updated` is also passed to the function.
 ///
 /// As in every algorithm, the operands are typed views or arrays of one shape and any strides, and
 /// an input may also come from `index_along`. An input may be exactly an output; any other byte

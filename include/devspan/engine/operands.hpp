@@ -8,6 +8,7 @@
 #include "devspan/engine/axis_index.hpp"
 #include "devspan/engine/elements/lazy_index.hpp"
 #include "devspan/engine/plan.hpp"
+#include "devspan/engine/updated_output.hpp"
 #include "devspan/views/disjoint.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -46,6 +47,14 @@ struct operand_traits<axis_index> {
   static constexpr bool is_host = false;
   static constexpr bool is_writable = false;
 };
+
+template <class View>
+struct operand_traits<updated_output<View>> : operand_traits<View> {};
+
+template <class Operand>
+inline constexpr bool is_updated = false;
+template <class View>
+inline constexpr bool is_updated<updated_output<View>> = true;
 
 template <class Operand>
 inline constexpr bool is_input = is_operand<Operand> || is_same<Operand, axis_index>;
@@ -102,6 +111,8 @@ template <class Operand>
 any_view erased(const Operand& operand) noexcept {
   if constexpr (is_same<Operand, axis_index>) {
     return operand.as_view(access{});
+  } else if constexpr (is_updated<Operand>) {
+    return operand.view;
   } else if constexpr (require_operand<Operand>()) {
     return view_of(operand);
   }

@@ -22,6 +22,13 @@ struct numbered {
   static constexpr bool is_index = is_same<T, lazy_index>;
   static constexpr int size = is_index ? 1 : size_of<T>;  ///< as in the plan
   static constexpr int memory_size = is_index ? 0 : size;
+  static constexpr int output = -1;  ///< the output that an input is known to be
+};
+
+/// An input that is known to be output `Output`.
+template <int Number, class T, int Output>
+struct old_value : numbered<Number, T> {
+  static constexpr int output = Output;
 };
 
 template <int First, class... T, int... I>

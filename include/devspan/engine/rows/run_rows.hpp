@@ -36,7 +36,7 @@ struct rows_launcher {
     if (!gpu.runs_blocks_together) return 0;
     const auto* kernel = reinterpret_cast<const void*>(&walk_rows<Walker, Functor>);
     int each = 0;
-    allow_shared_memory(kernel, magnitude(shared_bytes));
+    if (shared_bytes > 48 << 10) allow_shared_memory(kernel, magnitude(shared_bytes));
     check_launch(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads,
                                                                magnitude(shared_bytes)));
     return each * gpu.multiprocessors;
@@ -127,6 +127,8 @@ void run_rows(const operand_list<Inputs...>& inputs, const operand_list<Outputs.
       "devspan: transform_rows takes one to four outputs, and at most four per-row outputs");
   static_assert(first_per_row + int{sizeof...(PerRow)} <= max_operands,
                 "devspan: transform_rows takes at most sixteen operands in all");
+  static_assert(!(is_updated<Outputs> || ...),
+                "devspan: only transform takes updated(y); list y among the inputs");
   require_writable<Outputs..., PerRow...>();
   require_one_rank<Outputs..., Inputs...>();
   require_one_side<Outputs..., Inputs..., PerRow...>();

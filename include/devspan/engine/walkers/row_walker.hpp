@@ -114,7 +114,10 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   template <class Action>
   DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {
     const share mine = find_share(number);
-    finish(action, mine, fetch<In>(mine)...);
+    [[maybe_unused]] overhang spare;
+    [[maybe_unused]] bundle<tagged<In, request<In>>...> inputs{{fetch<In>(mine, spare)}...};
+    (settle(mine, spare, entry<In>(inputs)), ...);
+    finish(action, mine, entry<In>(inputs)...);
   }
 
  private:
@@ -123,7 +126,10 @@ class row_walker<type_list<Out...>, type_list<In...>> {
 
   /// The leader and the outputs are dense along a row, and aligned wherever the leader is.
   template <class Operand>
-  static constexpr bool packs_evenly = Operand::number < larger(types::output_count, 1);
+  static constexpr bool packs_evenly =
+      Operand::number < larger(types::output_count, 1) || Operand::output >= 0;
+
+  static constexpr int movable_inputs = (0 + ... + (In::is_index || packs_evenly<In> ? 0 : 1));
 
   struct share {
     addresses<types::count> row;
@@ -148,10 +154,16 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   template <class Input>
   struct request {
     batch<pack_of<Input>, packs> current;  ///< the aligned packs that hold each one's first element
-    batch<pack_of<Input>, packs> following;  ///< the next ones along the row
-    u32 shift = 0;                           ///< bytes of `current` that come before that element
+    u32 shift = 0;                         ///< bytes of `current` that come before that element
     bool is_wide = false;
     typename Input::bits loose{};  ///< the thread's first loose element
+  };
+
+  /// The aligned packs that follow a shifted input's. Few inputs are shifted, so the first that is
+  /// has the only registers for them. Any other loads them when it needs them, mostly from L1.
+  struct overhang {
+    batch<pack<chunk_bytes, 1>, packs> following;
+    int owner = -1;
   };
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE share find_share(u32 number) const noexcept {
@@ -198,62 +210,78 @@ class row_walker<type_list<Out...>, type_list<In...>> {
     }
   }
 
-  /// The address `count` steps of `bytes` from `address`.
-  DEVSPAN_DETAIL_INLINE static uintptr moved(uintptr address, int count, int bytes) noexcept {
-    return address + static_cast<uintptr>(index_t{count} * bytes);
-  }
-
   /// Starts an input's loads. One that stands still along the row has one element, its loose one.
   template <class Input>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE request<Input> fetch(const share& mine) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE request<Input> fetch(
+      const share& mine, [[maybe_unused]] overhang& spare) const noexcept {
     request<Input> result;
     const u32 column = mine.loose_column(mine.seat);
     const bool is_still = !packs_evenly<Input> && along_[Input::number].step == 0;
     if (is_still || Input::is_index || (length > 1 && column < row_.length)) {
       result.loose = element<Input>(mine, column);
     }
-    if constexpr (Input::is_index || packs_evenly<Input>) {
+    if constexpr (Input::is_index) {
+      DEVSPAN_DETAIL_UNROLL
+      for (u32 p = 0; p < packs; ++p) {
+        result.current.items[p] = {index_at<Input>(mine, mine.pack_column(pack_number(mine, p)))};
+      }
+    } else if constexpr (packs_evenly<Input>) {
       DEVSPAN_DETAIL_UNROLL
       for (u32 p = 0; p < packs; ++p) {
         const int pack = pack_number(mine, p);
-        if constexpr (Input::is_index) {
-          result.current.items[p] = {index_at<Input>(mine, mine.pack_column(pack))};
-        } else if (mine.has_pack(pack)) {
-          result.current.items[p] =
-              pack_of<Input>::load_from(place<Input>(mine, mine.pack_column(pack)));
-        }
+        if (!mine.has_pack(pack)) continue;
+        result.current.items[p] =
+            pack_of<Input>::load_from(place_of(mine, mine.pack_column(pack))(Input{}));
       }
     } else if (magnitude(along_[Input::number].step) == Input::size) {
-      fetch_shifted(mine, result);
+      fetch_shifted(mine, spare, result);
     }
     return result;
   }
 
+  /// The aligned pack that holds the first element of a dense input's pack.
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr aligned_pack(const share& mine,
+                                                           int pack) const noexcept {
+    const uintptr start = place<Input>(mine, mine.head);
+    const int stride = static_cast<int>(along_[Input::number].step) * int{length};
+    return offset_by(start - start % pack_of<Input>::bytes, index_t{pack} * stride);
+  }
+
   /// Starts the wide loads of adjacent elements, unless one would pass an end of the view.
   template <class Input>
-  DEVSPAN_DETAIL_INLINE void fetch_shifted(const share& mine,
+  DEVSPAN_DETAIL_INLINE void fetch_shifted(const share& mine, overhang& spare,
                                            request<Input>& result) const noexcept {
     constexpr int bytes = pack_of<Input>::bytes;
     const row_motion& along = along_[Input::number];
-    const int stride = static_cast<int>(along.step) * int{length};
-    const uintptr start = place<Input>(mine, mine.head);
-    const u32 within = static_cast<u32>(start) % bytes;
-    const uintptr aligned = start - within;
-    result.shift = stride > 0 ? within : u32{bytes - Input::size} - within;
+    const u32 within = static_cast<u32>(place<Input>(mine, mine.head)) % bytes;
+    result.shift = along.step > 0 ? within : u32{bytes - Input::size} - within;
     if (result.shift != 0) {
       const int last = smaller(pack_number(mine, packs - 1) + 1, static_cast<int>(mine.pack_count));
-      const uintptr a = moved(aligned, larger(mine.first_pack, 0), stride);
-      const uintptr b = moved(aligned, last, stride);
+      const uintptr a = aligned_pack<Input>(mine, larger(mine.first_pack, 0));
+      const uintptr b = aligned_pack<Input>(mine, last);
       if (smaller(a, b) < along.low || larger(a, b) + bytes > along.high) return;
+      if (spare.owner < 0) spare.owner = Input::number;
     }
     result.is_wide = true;
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
-      const int pack = pack_number(mine, p);
-      if (!mine.has_pack(pack)) continue;
-      result.current.items[p] = pack_of<Input>::load_from(moved(aligned, pack, stride));
-      if (result.shift == 0) continue;
-      result.following.items[p] = pack_of<Input>::load_from(moved(aligned, pack + 1, stride));
+      if (!mine.has_pack(pack_number(mine, p))) continue;
+      result.current.items[p] =
+          pack_of<Input>::load_from(aligned_pack<Input>(mine, pack_number(mine, p)));
+    }
+    if (spare.owner == Input::number) fetch_following<Input>(mine, spare);
+  }
+
+  template <class Input>
+  DEVSPAN_DETAIL_INLINE void fetch_following(const share& mine, overhang& spare) const noexcept {
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 p = 0; p < packs; ++p) {
+      if (!mine.has_pack(pack_number(mine, p))) continue;
+      const auto next =
+          pack_of<Input>::load_from(aligned_pack<Input>(mine, pack_number(mine, p) + 1));
+      DEVSPAN_DETAIL_UNROLL
+      for (int i = 0; i < next.word_count; ++i) spare.following.items[p].words[i] = next.words[i];
     }
   }
 
@@ -261,21 +289,24 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   /// now, behind every one that did.
   template <class Input>
   DEVSPAN_DETAIL_INLINE void settle([[maybe_unused]] const share& mine,
+                                    [[maybe_unused]] overhang& spare,
                                     [[maybe_unused]] request<Input>& input) const noexcept {
     if constexpr (!Input::is_index && !packs_evenly<Input>) {
       if (!input.is_wide) return gather(mine, input);
-      if (along_[Input::number].step < 0) {
+      const bool is_reversed = along_[Input::number].step < 0;
+      if (is_reversed) {
         DEVSPAN_DETAIL_UNROLL
-        for (u32 p = 0; p < packs; ++p) {
-          input.current.items[p] = input.current.items[p].reversed();
-          input.following.items[p] = input.following.items[p].reversed();
-        }
+        for (pack_of<Input>& each : input.current.items) each = each.reversed();
       }
       if (input.shift == 0) return;
+      if constexpr (movable_inputs > 1) {
+        if (spare.owner != Input::number) fetch_following<Input>(mine, spare);
+      }
       DEVSPAN_DETAIL_UNROLL
       for (u32 p = 0; p < packs; ++p) {
-        input.current.items[p] =
-            input.current.items[p].shifted(input.following.items[p], input.shift);
+        auto next = recast<pack_of<Input>>(spare.following.items[p]);
+        if (is_reversed) next = next.reversed();
+        input.current.items[p] = input.current.items[p].shifted(next, input.shift);
       }
     }
   }
@@ -300,8 +331,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void finish(Action& action, const share& mine,
-                                    request<In>... inputs) const {
-    (settle(mine, inputs), ...);
+                                    const request<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
     for (u32 p = 0; p < packs; ++p) {
       if (!mine.has_pack(pack_number(mine, p))) continue;

@@ -1,0 +1,26 @@
+// An output whose old value is also read.
+#pragma once
+
+#include "devspan/views/operand.hpp"
+
+DEVSPAN_DETAIL_BEGIN_SHARED
+
+/// What `updated` returns.
+template <class View>
+struct updated_output {
+  View view;
+};
+
+DEVSPAN_DETAIL_END_SHARED
+
+DEVSPAN_DETAIL_BEGIN
+
+/// Marks an output of `transform` whose old element the function takes too, after those of the
+/// inputs: `transform(x, updated(y), f)` is `y = f(x, y)`. That is the same as listing `y` among
+/// the inputs, but known at compile time, which saves the kernel some registers.
+template <class Y, detail::when<detail::is_operand<Y>> = 0>
+[[nodiscard]] auto updated(const Y& y) noexcept {
+  return updated_output<detail::view_type_of<Y>>{detail::view_of(y)};
+}
+
+DEVSPAN_DETAIL_END
