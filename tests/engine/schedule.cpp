@@ -53,11 +53,25 @@ TEST_CASE("each kind of layout gets its kernel") {
   CHECK(methods({huge, {1, 1 << 16}}, test::row_major_layout(huge)) == counts{0, 0, 8, 0});
 }
 
-TEST_CASE("fifteen inputs, one of them transposed, still go through tiles") {
-  std::vector<test::layout> layouts(15, dense);
-  layouts.push_back(transposed);
-  CHECK(methods_for<b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4>(layouts) ==
-        counts{0, 0, 1, 0});
+TEST_CASE("many inputs go through tiles too, if enough of them are transposed to repay that") {
+  const test::layout large = test::row_major_layout({8000, 8000});
+  const auto methods = [&](std::size_t across) {
+    std::vector<test::layout> layouts(16 - across, large);
+    layouts.resize(16, {{8000, 8000}, {1, 8000}});
+    return methods_for<b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4>(layouts);
+  };
+  CHECK(methods(8) == counts{0, 0, 1, 0});
+  CHECK(methods(1) == counts{0, 0, 0, 1});
+}
+
+TEST_CASE("the general walker keeps warps on whole lines of an output with gaps") {
+  using call = test::mixing_case<type_list<b4>, type_list<b4>>;
+  const test::shape_type shape{416, 356, 413};
+  const plan layout = plan_of<call>({{shape, {294056, 826, 2}}, {shape, {413, 0, 1}}});
+  const stepping along = choose_stepping(layout, 4, test::h200_policy());
+  CHECK(along.steps == 4);
+  CHECK(along.axis == 2);
+  CHECK(along.lanes * 356 * 413 % 32 == 0);
 }
 
 TEST_CASE("no GPU is asked for more shared memory than lets three tiles run at once") {

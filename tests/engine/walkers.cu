@@ -9,23 +9,35 @@ namespace {
 using namespace devspan;
 using namespace devspan::detail;
 
-/// Hopper's thresholds would keep arrays that are small enough to test from some of the kernels.
-const policy& eager_policy() {
-  static const policy rules = [] {
-    policy lowered = current_policy();
-    lowered.general_max_elements = 2000;
-    lowered.general_min_threads = 1000;
-    lowered.tile_min_elements = 20000;
-    lowered.tile_min_count = 2;
-    return lowered;
-  }();
-  return rules;
-}
+/// Every walker that can take a layout must get it right, not only the one that would be chosen.
+template <class Case>
+struct each_walker_in_turn {
+  using outputs = typename Case::outputs;
+  using inputs = typename Case::inputs;
+  using types = typename Case::types;
+
+  template <class Launch>
+  static void run(test::dice& random, const plan& layout, const Launch& launch) {
+    if constexpr (types::is_packable) {
+      if (suits_dense(layout, types::pack_length))
+        return launch(dense_walker<outputs, inputs>(layout));
+      if (suits_rows(layout, types::pack_length) && !random.one_in(3)) {
+        return launch(row_walker<outputs, inputs>(layout));
+      }
+    }
+    policy rules = current_policy();
+    if (random.one_in(3)) {
+      using walker = general_walker<outputs, inputs>;
+      rules.general_min_threads = random.between(1, 9000);
+      return launch(walker(layout, choose_stepping(layout, walker::most_steps, rules)));
+    }
+    const index_t budget = random.between(rules.tile_min_bytes, rules.tile_max_bytes);
+    launch(tile_walker<outputs, inputs>(tile_plan(shared_sources(layout), budget)));
+  }
+};
 
 template <class Case>
 void check_engine(int seed) {
-  using outputs = typename Case::outputs;
-  using inputs = typename Case::inputs;
   test::device_side gpu;
   test::dice random(seed);
   test::method_counts counts;
@@ -35,10 +47,11 @@ void check_engine(int seed) {
     INFO(mixing.text());
     const test::uploaded memory(gpu, mixing);
     const plan layout = Case::plan_for(memory.views);
-    schedule<outputs, inputs>(layout, &eager_policy,
-                              [&](const auto& walker) { counts.note(walker); });
     const work_scope scope({participant(memory.buffers[0])}, {});
-    run_on_device<outputs, inputs>(layout, scope.work(), typename Case::function{}, &eager_policy);
+    each_walker_in_turn<Case>::run(random, layout, [&](const auto& walker) {
+      counts.note(walker);
+      launch_walker<typename Case::outputs>(walker, scope.work(), typename Case::function{});
+    });
     const auto expected = mixing.expected();
     for (std::size_t k = 0; k < Case::types::output_count; ++k) {
       REQUIRE((gpu.read(memory.buffers[k]) == expected[k]));

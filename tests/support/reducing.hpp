@@ -47,6 +47,7 @@ inline devspan::detail::policy random_policy(dice& random, devspan::detail::poli
   rules.tile_min_count = random.between(1, 30);
   rules.tile_min_bytes = 1500;
   rules.reduce_even_row_packs = rules.reduce_odd_row_packs = random.one_in(4) ? never : 1;
+  rules.reduce_lone_row_bytes = 0;
   rules.reduce_tile_min_elements = random.one_in(3) ? never : 1;
   rules.reduce_blocks = rules.reduce_unsplit_blocks = random.between(1, 40);
   rules.reduce_unsplit_elements = random.between(1, 3000);

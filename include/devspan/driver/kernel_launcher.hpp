@@ -21,7 +21,13 @@
 /// Declares a kernel for blocks of `threads`, which must start with `await_predecessor()`. Its
 /// bound is exact if that call waits, and a warp too high if it does nothing.
 #define DEVSPAN_DETAIL_KERNEL(threads) \
-  __global__ void __launch_bounds__((threads) + (DEVSPAN_DETAIL_WAITS_BY_ITSELF ? 0 : 32))
+  __global__ void __launch_bounds__(DEVSPAN_DETAIL_BOUND(threads))
+#define DEVSPAN_DETAIL_BOUND(threads) ((threads) + (DEVSPAN_DETAIL_WAITS_BY_ITSELF ? 0 : 32))
+
+/// The same, but content with one block to a multiprocessor. Otherwise ptxas saves registers by
+/// using each load before it starts the next, which costs a sum of doubles a fifth of its speed.
+#define DEVSPAN_DETAIL_ROOMY_KERNEL(threads) \
+  __global__ void __launch_bounds__(DEVSPAN_DETAIL_BOUND(threads), 1)
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -30,6 +36,13 @@ namespace detail {
 __device__ __forceinline__ void await_predecessor() {
 #if DEVSPAN_DETAIL_WAITS_BY_ITSELF
   asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+
+/// Lets the next kernel be launched already, if it is one that waits by itself.
+__device__ __forceinline__ void admit_successor() {
+#if DEVSPAN_DETAIL_WAITS_BY_ITSELF
+  asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 #endif

@@ -12,27 +12,62 @@ namespace detail {
 
 enum class method : std::uint8_t { dense, rows, tile, general };
 
-/// The bytes of operand `k` that lie side by side along the plan's fastest axes.
-DEVSPAN_DETAIL_COLD inline index_t solid_bytes(const plan& layout, int k) noexcept {
-  index_t bytes = layout.operands[k].element_size;
-  for (int axis = 0; axis < layout.rank && layout.operands[k].step(axis) == bytes; ++axis) {
-    bytes *= layout.extents[axis];
+/// What the choice of a kernel asks about a call's operands.
+struct operand_census {
+  index_t count = 0;  ///< of those with memory
+  index_t bytes = 0;  ///< of one element of each
+  index_t transposed = 0;
+  bool run_along_rows = true;  ///< each is dense along axis 0, or stands still
+
+  DEVSPAN_DETAIL_COLD explicit operand_census(const plan& layout) noexcept {
+    for (int k = 0; k < layout.operand_count; ++k) {
+      const plan::operand& operand = layout.operands[k];
+      if (!operand.has_memory()) continue;
+      ++count;
+      bytes += operand.element_size;
+      transposed += layout.transposed_axis(k) > 0 ? 1 : 0;
+      run_along_rows = run_along_rows && operand.step(0) <= operand.element_size;
+    }
   }
-  return bytes;
+
+  /// Wide elements go at memory speed even one at a time.
+  [[nodiscard]] bool are_narrow() const noexcept { return bytes < 4 * count; }
+};
+
+/// Packs pay for narrow elements, and for wide ones where there are few operands and long rows.
+inline bool prefers_rows(const plan& layout, const operand_census& operands, int pack_length,
+                         const policy& rules) noexcept {
+  const bool has_wide_packs =
+      pack_length > 1 && operands.bytes * pack_length >= 10 * operands.count;
+  if (!operands.run_along_rows || !has_wide_packs) return false;
+  const index_t packs = layout.extents[0] / pack_length;
+  if (operands.are_narrow()) return packs >= rules.row_min_packs;
+  return operands.count <= 3 && packs >= rules.wide_row_min_packs;
+}
+
+/// A tile costs each thread a few hundred instructions for each operand, and repays most for those
+/// that are transposed. The weights were fitted to 900 random calls.
+inline bool prefers_tiles(const plan& layout, const operand_census& operands,
+                          const policy& rules) noexcept {
+  // An output with gaps would be stored a few bytes at a time.
+  const index_t least_solid = operands.transposed > 0 ? 2 * sector_bytes : 2 * line_bytes;
+  if (layout.solid_bytes(0) < least_solid) return false;
+  const index_t gain =
+      3 + 2 * operands.transposed + (operands.are_narrow() ? 1 : 0) - operands.count;
+  if (operands.transposed == 0 && !operands.are_narrow()) return false;
+  return gain * layout.size() >= rules.tile_min_elements * operands.count;
 }
 
 /// The best method for a large plan that is not dense. `pack_length` is 0 if there can be no packs.
 DEVSPAN_DETAIL_COLD inline method choose_method(const shared_sources& sources, int pack_length,
                                                 const policy& rules) noexcept {
   const plan& layout = sources.layout();
-  if (layout.transposed_axis() > 0) return method::tile;
-  const method for_the_rest =
-      layout.size() >= rules.tile_min_elements ? method::tile : method::general;
-  if (sources.shifted_count() > 1) return for_the_rest;
-  if (solid_bytes(layout, 0) < sector_bytes) return method::general;
-  const bool has_long_rows = layout.extents[0] >= rules.row_min_packs * pack_length;
-  if (pack_length > 0 && has_long_rows && suits_rows(layout, pack_length)) return method::rows;
-  return for_the_rest;
+  const operand_census operands(layout);
+  // The row walker would load each shifted view of an array twice over.
+  const bool may_go_in_rows =
+      sources.shifted_count() <= 1 && prefers_rows(layout, operands, pack_length, rules);
+  if (may_go_in_rows && suits_rows(layout, pack_length)) return method::rows;
+  return prefers_tiles(layout, operands, rules) ? method::tile : method::general;
 }
 
 /// Many operands get a larger tile, and a small array smaller ones, enough to fill the GPU.

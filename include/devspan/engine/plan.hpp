@@ -111,22 +111,37 @@ struct plan {
            dims_ref(a.strides, rank) == dims_ref(b.strides, rank);
   }
 
-  /// The axis of operand `k`'s shortest stride that is not 0, or -1 if it never moves.
-  [[nodiscard]] DEVSPAN_DETAIL_COLD int fastest_axis(int k) const noexcept {
-    int fastest = -1;
-    for (int axis = 0; axis < rank; ++axis) {
-      const index_t step = operands[k].step(axis);
-      if (step == 0 || extents[axis] == 1) continue;
-      if (fastest < 0 || step < operands[k].step(fastest)) fastest = axis;
+  /// Operand `k` is transposed if the plan's order leaves its sectors after a few elements, and a
+  /// slower axis comes back to them. Returns that axis, or else 0.
+  [[nodiscard]] DEVSPAN_DETAIL_COLD int transposed_axis(int k) const noexcept {
+    const operand& moving = operands[k];
+    index_t span = moving.element_size;
+    index_t covered = 1;
+    int leaving = 0;
+    for (; leaving < rank && moving.step(leaving) <= span; ++leaving) {
+      span += (extents[leaving] - 1) * moving.step(leaving);
+      covered *= extents[leaving];
     }
-    return fastest;
+    if (!moving.has_memory() || covered >= 32 || (leaving > 0 && span >= 32)) return 0;
+    int back = leaving;
+    for (int axis = leaving + 1; axis < rank; ++axis) {
+      if (moving.step(axis) != 0 && moving.step(axis) < moving.step(back)) back = axis;
+    }
+    return back == leaving ? 0 : back;
   }
 
-  /// An axis along which some operand moves in shorter steps than along axis 0, or else 0.
+  /// The bytes of operand `k` that lie side by side along the plan's fastest axes.
+  [[nodiscard]] index_t solid_bytes(int k) const noexcept {
+    index_t bytes = operands[k].element_size;
+    for (int axis = 0; axis < rank && operands[k].step(axis) == bytes; ++axis)
+      bytes *= extents[axis];
+    return bytes;
+  }
+
+  /// The `transposed_axis` of the first operand that has one.
   [[nodiscard]] DEVSPAN_DETAIL_COLD int transposed_axis() const noexcept {
     for (int k = 1; k < operand_count; ++k) {
-      if (!operands[k].has_memory() || operands[k].strides[0] == 0) continue;
-      if (fastest_axis(k) > 0) return fastest_axis(k);
+      if (const int axis = transposed_axis(k); axis > 0) return axis;
     }
     return 0;
   }

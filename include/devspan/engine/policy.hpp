@@ -34,9 +34,12 @@ struct policy {
   /// The general walker takes every call up to this size, and gives it at least so many threads.
   index_t general_max_elements;
   index_t general_min_threads;
-  /// Rows that are shorter than this many packs of the leader do not go to the row walker.
+  /// It takes only two steps where an output with gaps touches so many bytes.
+  index_t general_sparse_bytes;
+  /// The row walker needs rows of so many packs: narrow elements, and wide.
   index_t row_min_packs;
-  /// Short rows and shifted views go through tiles from this size on.
+  index_t wide_row_min_packs;
+  /// The unit in which `prefers_tiles` weighs a call's size.
   index_t tile_min_elements;
 
   /// The shared memory of a tile: the usual amount, the least for a small array, and the most for
@@ -51,7 +54,10 @@ struct policy {
   /// A reduction goes along rows of at least so many packs, if they are whole packs and if not.
   index_t reduce_even_row_packs;
   index_t reduce_odd_row_packs;
+  /// An odd row that is all of a result goes through tiles unless it has so many bytes.
+  index_t reduce_lone_row_bytes;
   /// Any other goes through tiles from this size on, so many of which share a multiprocessor.
+  /// Elements of one or two bytes take more instructions, and so one more.
   index_t reduce_tile_min_elements;
   index_t reduce_resident_tiles;
   /// The blocks that it aims for. It takes no second launch to get them if it has so many already,
@@ -76,13 +82,12 @@ struct policy {
 inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   policy rules{};
   rules.gpu = gpu;
-  // Up to here a transposed call on an H100 takes 3.7 us, and planning a tile would make it 5.3.
-  rules.general_max_elements = 65536;
-  rules.general_min_threads = 512 * gpu.multiprocessors;
-  // On an H100 rows of 128 bytes reach 98% as rows and 54% as tiles; rows of 112 bytes, 93% and
-  // 98%.
+  rules.general_max_elements = (index_t{1} << 20) - 1;
+  rules.general_min_threads = 256 * gpu.multiprocessors;
+  rules.general_sparse_bytes = index_t{48} << 20;
   rules.row_min_packs = 8;
-  rules.tile_min_elements = index_t{1} << 21;
+  rules.wide_row_min_packs = 32;
+  rules.tile_min_elements = index_t{1} << 22;
   // With half as much, transposed bytes lose 9 points and five reversed axes 12.
   rules.tile_bytes = 46080;
   rules.tile_min_bytes = 9216;  // on an H100 half and twice as much are alike
@@ -92,9 +97,10 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   rules.tile_min_count = 4 * gpu.multiprocessors;
 
   rules.reduce_even_row_packs = 2;
-  rules.reduce_odd_row_packs = 32;
+  rules.reduce_odd_row_packs = 12;
+  rules.reduce_lone_row_bytes = 4096;
   rules.reduce_tile_min_elements = index_t{1} << 20;
-  rules.reduce_resident_tiles = 4;
+  rules.reduce_resident_tiles = 2;
   rules.reduce_blocks = 8192;
   rules.reduce_unsplit_blocks = 2048;
   // On an H100 two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15
@@ -103,8 +109,8 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
 
   rules.rows_thread_bytes = 128;
   rules.rows_min_threads = 512 * gpu.multiprocessors;
-  rules.rows_whole_bytes = gpu.shared_for(3);
-  rules.rows_part_bytes = smaller<index_t>(32768, gpu.shared_for(3));
+  rules.rows_whole_bytes = gpu.shared_for(2);
+  rules.rows_part_bytes = gpu.shared_for(4) - 1024;
   return rules;
 }
 
@@ -113,7 +119,6 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
 inline policy cautious_policy(const gpu_limits& gpu) noexcept {
   policy rules = hopper_policy(gpu);
   rules.tile_bytes = rules.tile_max_bytes = smaller(rules.tile_bytes, gpu.shared_for(3));
-  rules.reduce_resident_tiles = 3;
   return rules;
 }
 

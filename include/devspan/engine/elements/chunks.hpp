@@ -34,6 +34,13 @@ DEVSPAN_DETAIL_INLINE void wait_for_chunks() noexcept {
 #endif
 }
 
+/// Ends a batch of copies, and completes every batch before it.
+DEVSPAN_DETAIL_INLINE void wait_for_earlier_chunks() noexcept {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group; cp.async.wait_group 1;" : : : "memory");
+#endif
+}
+
 /// The bytes that may be read for an input: from its first to one past its last.
 struct byte_range {
   uintptr low;

@@ -21,13 +21,16 @@ struct reduction_job {
   const destination& target;
   const policy& rules;
 
+  [[nodiscard]] index_t resident_tiles() const noexcept {
+    return rules.reduce_resident_tiles + (layout.operands[0].element_size <= 2 ? 1 : 0);
+  }
   [[nodiscard]] index_t most_splits() const noexcept {
     return larger<index_t>(rules.reduce_max_partials / target.count(), 1);
   }
 };
 
-/// A warp stays on neighbouring elements. Beyond that, a result gets more lanes only to fill the
-/// GPU.
+/// A result gets more lanes while each still has four shares or more: along rows, up to a warp or
+/// until there are enough blocks. It gets more than that only to fill the GPU.
 DEVSPAN_DETAIL_OUTLINED inline seating seat_for_shares(const reduction_job& job,
                                                        index_t shares) noexcept {
   constexpr index_t threads = tuning::reduce_threads;
@@ -36,8 +39,10 @@ DEVSPAN_DETAIL_OUTLINED inline seating seat_for_shares(const reduction_job& job,
       job.is_columnar ? threads / smaller<index_t>(results, warp_threads) : threads;
   index_t lanes = 1;
   while (2 * lanes <= most && lanes < shares) {
-    const bool is_narrow = !job.is_columnar && lanes < warp_threads;
-    if (!is_narrow && results * lanes >= job.rules.reduce_blocks * threads) break;
+    const index_t blocks = results * lanes / threads;
+    const bool wants_more =
+        blocks < job.rules.reduce_blocks || (!job.is_columnar && lanes < warp_threads);
+    if (blocks >= job.rules.reduce_unsplit_blocks && !(wants_more && shares >= 8 * lanes)) break;
     lanes *= 2;
   }
   return {smaller(threads / lanes, results), lanes, job.is_columnar};
@@ -48,7 +53,10 @@ DEVSPAN_DETAIL_OUTLINED inline index_t splits_for_shares(const reduction_job& jo
                                                          index_t rounds) noexcept {
   const bool is_little = job.layout.size() / blocks <= job.rules.reduce_unsplit_elements;
   if (is_little || blocks >= job.rules.reduce_unsplit_blocks) return 1;
-  const index_t most = smaller(ceil_div(job.rules.reduce_blocks, blocks), job.most_splits());
+  const index_t least = ceil_div(job.rules.reduce_unsplit_blocks, blocks);
+  const index_t wanted =
+      smaller(larger(rounds / 4, least), ceil_div(job.rules.reduce_blocks, blocks));
+  const index_t most = smaller(wanted, job.most_splits());
   return ceil_div(rounds, ceil_div(rounds, most));
 }
 

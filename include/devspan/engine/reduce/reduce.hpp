@@ -11,9 +11,10 @@ namespace detail {
 #ifdef __CUDACC__
 
 template <class Body, class Result, class Reducer>
-DEVSPAN_DETAIL_KERNEL(Body::threads)
+DEVSPAN_DETAIL_ROOMY_KERNEL(Body::threads)
 reduce_blocks(const Body body, const Reducer how) {
   await_predecessor();
+  admit_successor();  // the kernel that merges partial states
   detail::unstored(body).template run<Result>(blockIdx.x, block_team{}, how);
 }
 

@@ -27,23 +27,42 @@ inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
 DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
                                                    int pack_length) noexcept {
   const plan& layout = job.layout;
-  if (pack_length > 0 && layout.transposed_axis() == 0 && suits_rows(layout, pack_length)) {
-    const index_t least = has_whole_packs(layout, pack_length) ? job.rules.reduce_even_row_packs
-                                                               : job.rules.reduce_odd_row_packs;
-    if (layout.extents[0] >= least * pack_length) return method::rows;
+  const method otherwise =
+      layout.size() >= job.rules.reduce_tile_min_elements ? method::tile : method::general;
+  if (pack_length == 0 || layout.transposed_axis() > 0 || !suits_rows(layout, pack_length))
+    return otherwise;
+  const index_t packs = layout.extents[0] / pack_length;
+  if (has_whole_packs(layout, pack_length)) {
+    return packs >= job.rules.reduce_even_row_packs ? method::rows : otherwise;
   }
-  return layout.size() >= job.rules.reduce_tile_min_elements ? method::tile : method::general;
+  const index_t size = layout.operands[0].element_size;
+  const bool is_lone =
+      job.reduced_rank == 1 && layout.extents[0] * size < job.rules.reduce_lone_row_bytes;
+  if (is_lone && size > 1 && otherwise == method::tile) return method::tile;
+  const index_t least =
+      job.rules.reduce_odd_row_packs / (size == 1 ? 3 : 1);  // bytes are slow in tiles
+  return packs >= least ? method::rows : otherwise;
+}
+
+/// A thread pays for each line of a tile. Wide columns do as well without tiles if lines are short.
+inline bool is_worth_tiling(const tile_plan& tile, const reduction_job& job) noexcept {
+  index_t longest = 1;
+  for (int axis = 0; axis < job.reduced_rank; ++axis) longest = larger(longest, tile.extent(axis));
+  const bool has_wide_columns = job.is_columnar && job.kept.solid_bytes(0) >= 4 * line_bytes &&
+                                job.layout.operands[0].element_size >= 4;
+  return tile.size() >= tuning::tile_threads && (longest >= 16 || !has_wide_columns);
 }
 
 /// Down a column each thread takes neighbouring steps; along a row, neighbouring threads do.
 inline stepping stepping_for(const reduction_job& job, index_t steps) noexcept {
   const int axis = roomy_axis(job.layout, job.reduced_rank, steps);
-  return share_axis(job.layout, axis, steps, job.is_columnar ? 1 : warp_threads);
+  return share_axis(job.layout, axis, steps,
+                    job.is_columnar ? 1 : lanes_for(job.layout, axis, warp_threads));
 }
 
-DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job) noexcept {
+DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job, bool is_short) noexcept {
   const policy& rules = job.rules;
-  const index_t room = rules.gpu.shared_for(rules.reduce_resident_tiles);
+  const index_t room = is_short ? rules.tile_bytes : rules.gpu.shared_for(job.resident_tiles()) / 2;
   const index_t bytes = job.layout.size() * job.layout.operands[0].element_size;
   return larger(rules.tile_min_bytes, smaller(room, bytes / rules.tile_min_count));
 }
@@ -115,12 +134,12 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
         const shared_sources sources(job.layout);
         const index_t length = job.layout.size() / job.target.count();
         const bool is_short = is_whole && length <= max_short_length;
-        const tile_plan tile(sources, tile_budget(job), {job.reduced_rank, is_short});
+        const tile_plan tile(sources, tile_budget(job, is_short), {job.reduced_rank, is_short});
         if (is_short && tile.kept_size() >= warp_threads) {
           runner_.run(short_reduction<inputs>(tile, job));
           return 0;
         }
-        if (!is_short && tile.size() >= tuning::tile_threads)
+        if (!is_short && is_worth_tiling(tile, job))
           return start(tile_reduction<inputs>(tile, job));
       }
     }

@@ -59,7 +59,10 @@ class short_reduction<type_list<In...>> {
   template <class Result, class Team, class Reducer>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
     const typename grid::staged_tile tile = grid_.find(block, team.shared());
-    team.each([&](u32 thread) { grid_.load(tile, thread); });
+    team.each([&](u32 thread) {
+      grid_.start_loading(tile, thread);
+      wait_for_chunks();
+    });
     team.sync();
     team.each([&](u32 thread) {
       const uintptr corner = target_.address_of(tile.position);

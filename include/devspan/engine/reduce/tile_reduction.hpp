@@ -12,6 +12,9 @@
 //       v      +-------+-------+-------+
 //
 // A range has at most as many results as the block has threads, which keep the states.
+//
+// Each tile is loaded while the one before it is read. Without that, blocks that start together
+// stay in step, and memory idles whenever they compute.
 #pragma once
 
 #include "devspan/engine/reduce/direct_reduction.hpp"
@@ -23,7 +26,7 @@ namespace detail {
 /// Long blocks should come in whole waves, or the last few would have the GPU to themselves.
 DEVSPAN_DETAIL_COLD inline index_t splits_for_tiles(const reduction_job& job, index_t ranges,
                                                     index_t tiles) noexcept {
-  const index_t resident = job.rules.gpu.multiprocessors * job.rules.reduce_resident_tiles;
+  const index_t resident = job.rules.gpu.multiprocessors * job.resident_tiles();
   const auto time_with = [&](index_t splits) {  // in tiles; a block's start and end count as one
     return ceil_div(ranges * splits, resident) * (ceil_div(tiles, splits) + 1) +
            (splits > 1 ? 1 : 0);
@@ -62,18 +65,24 @@ class tile_reduction<type_list<In...>> {
     ranges_.take_digit(split);
     const u32 step = ranges_.divisor() * splits_;
     auto sums = team.each_has(cascade<Reducer>(how));
-    auto results = team.each_has(u32{no_result});
+    auto posts = team.each_has(post{});
+    team.each([&](u32 thread) { posts[thread] = find_post(grid_.find(block, 0), thread); });
+    staged_tile arrived{};
+    u32 stage = 0;
     DEVSPAN_DETAIL_ROLLED
-    for (u32 number = block; number < tile_count_; number += step) {
-      const staged_tile tile = grid_.find(number, team.shared());
-      team.each([&](u32 thread) { grid_.load(tile, thread); });
-      team.sync();
+    for (u32 number = block; number < tile_count_ + step; number += step) {
+      const staged_tile next = grid_.find(number, team.shared() + stage);
       team.each([&](u32 thread) {
-        const seating::seat mine = seats_.seat_of(thread);
-        if (mine.is_taken)
-          results[thread] = fold_slot(how, sums[thread], tile, mine.slot, mine.lane);
+        if (number < tile_count_) grid_.start_loading(next, thread);
+        wait_for_earlier_chunks();
       });
-      team.sync();
+      if (number != block) {
+        team.sync();
+        team.each([&](u32 thread) { fold_tile(how, sums[thread], arrived, posts[thread]); });
+        team.sync();
+      }
+      arrived = next;
+      stage ^= stage_bytes_;
     }
 
     // The states are combined where the tiles were.
@@ -81,16 +90,15 @@ class tile_reduction<type_list<In...>> {
     team.each([&](u32 thread) { totals[thread] = sums[thread].total(how); });
     seats_.merge(team, team.shared(), how, totals);
     team.each([&](u32 thread) {
-      if (results[thread] == no_result || seats_.seat_of(thread).lane != 0) return;
-      target_.put<Result>(how, results[thread], split, totals[thread]);
+      if (posts[thread].lane == 0)
+        target_.put<Result>(how, posts[thread].result, split, totals[thread]);
     });
   }
 
  private:
-  static constexpr u32 no_result = ~u32{0};
-  static constexpr u32 stretch_length = 32;
-  static constexpr u32 unroll =
-      operand_types<type_list<>, type_list<In...>>::loaded_bytes <= 4 ? 8 : 4;
+  static constexpr u32 stretch_length = 64;
+  static constexpr int loaded_bytes = operand_types<type_list<>, type_list<In...>>::loaded_bytes;
+  static constexpr u32 unroll = loaded_bytes <= 2 ? 16 : loaded_bytes <= 8 ? 8 : 4;
 
   struct axis_entry {
     tile_axis axis;
@@ -105,6 +113,19 @@ class tile_reduction<type_list<In...>> {
     }
   };
 
+  /// From one of a lane's elements to the next, and its multiples, which a load can add by itself.
+  struct jump {
+    index_t each;
+    int offsets[unroll];
+  };
+
+  /// What a thread does in each of its block's tiles.
+  struct post {
+    cursor offset;  ///< of its result's first element
+    u32 result;
+    u32 lane;  ///< `items_` if it has no result
+  };
+
   static tile_order kept_first(const tile_plan& tile, int reduced_rank) noexcept {
     const tile_order runs = tile_order::along_runs(tile);
     tile_order order;
@@ -116,7 +137,7 @@ class tile_reduction<type_list<In...>> {
   DEVSPAN_DETAIL_COLD tile_reduction(const tile_plan& tile, const reduction_job& job,
                                      const tile_order& order) noexcept
       : seats_(tile.kept_size(), threads / tile.kept_size(), job.is_columnar),
-        shared_bytes_(larger(tile.shared_bytes(), seats_.shared_bytes(job.state_bytes))),
+        stage_bytes_(static_cast<u32>(tile.shared_bytes())),
         grid_(tile, order),
         target_(job.target) {
     int longest = 0;
@@ -140,10 +161,16 @@ class tile_reduction<type_list<In...>> {
     }
     const index_t turns = larger<index_t>(smaller(seats_.lanes() / lines, tile.extent(longest)), 1);
     turns_ = divider(turns);
+    for (std::size_t k = 0; k < count; ++k) {
+      jumps_[k].each = turns * loop_.strides[k];
+      for (u32 i = 0; i < unroll; ++i) jumps_[k].offsets[i] = static_cast<int>(i * jumps_[k].each);
+    }
     items_ = static_cast<u32>(turns * lines);
     ranges_ = divider(ranges);
     tile_count_ = grid_.tile_count();
     splits_ = static_cast<u32>(splits_for_tiles(job, ranges, tile_count_ / ranges));
+    const int stages = blocks() < tile_count_ ? 2 : 1;
+    shared_bytes_ = larger(stages * tile.shared_bytes(), seats_.shared_bytes(job.state_bytes));
   }
 
   /// Decodes `index` over `axes_` from `first` up to `end`. Returns whether the tile has that
@@ -161,82 +188,91 @@ class tile_reduction<type_list<In...>> {
     return exists;
   }
 
-  /// Adds one lane's share of a slot's elements, and returns the number of the slot's result. The
-  /// elements are lines along the longest reduced axis, on each of which lanes may take turns.
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE post find_post(const staged_tile& tile,
+                                                     u32 thread) const noexcept {
+    const seating::seat mine = seats_.seat_of(thread);
+    post found{{}, tile.position, mine.lane};
+    const bool exists =
+        move_to(mine.slot, line_rank_, axis_count_, tile.ends, found.offset, found.result);
+    if (!exists || !mine.is_taken) found.lane = items_;
+    return found;
+  }
+
+  /// A result's elements are lines along the longest reduced axis, on each of which lanes may take
+  /// turns. An item is one turn on one line.
   template <class Reducer>
-  DEVSPAN_DETAIL_INLINE u32 fold_slot(const Reducer& how, cascade<Reducer>& sums,
-                                      const staged_tile& tile, u32 slot, u32 lane) const {
-    cursor corner;
-    ((entry<In>(corner) = static_cast<std::decay_t<decltype(entry<In>(corner))>>(
-          In::is_index ? tile.corners.of[In::number] : tile.first(In{}))),
-     ...);
-    u32 result = tile.position;
-    if (!move_to(slot, line_rank_, axis_count_, tile.ends, corner, result)) return no_result;
+  DEVSPAN_DETAIL_INLINE void fold_tile(const Reducer& how, cascade<Reducer>& sums,
+                                       const staged_tile& tile, const post& mine) const {
     DEVSPAN_DETAIL_ROLLED
-    for (u32 item = lane; item < items_; item += seats_.lanes()) {
-      cursor start = corner;
+    for (u32 item = mine.lane; item < items_; item += seats_.lanes()) {
+      cursor at = mine.offset;
+      ((entry<In>(at) = offset_by(entry<In>(at),
+                                  In::is_index ? tile.corners.of[In::number] : tile.first(In{}))),
+       ...);
       u32 line = item;
       u32 unused = 0;
       const u32 turn = turns_.take_digit(line);
-      if (!move_to(line, 0, line_rank_, tile.ends, start, unused)) continue;
-      fold_line(how, sums, start, turn, loop_.axis.limit(tile.ends));
+      if (!move_to(line, 0, line_rank_, tile.ends, at, unused)) continue;
+      at.advance(loop_, turn);
+      u32 length = loop_.axis.limit(tile.ends) + turns_.divisor() - 1 - turn;
+      turns_.take_digit(length);
+      DEVSPAN_DETAIL_ROLLED
+      for (; length > 0; length -= smaller(length, u32{stretch_length})) {
+        sums.add(how, fold_stretch(how, at, smaller(length, u32{stretch_length})));
+      }
     }
-    return result;
   }
 
+  /// Combines `length` elements, and moves past them: as many as it can at a time, then four, then
+  /// one.
   template <class Reducer>
-  DEVSPAN_DETAIL_INLINE void fold_line(const Reducer& how, cascade<Reducer>& sums,
-                                       const cursor& start, u32 position, u32 limit) const {
-    const u32 step = turns_.divisor();
-    DEVSPAN_DETAIL_ROLLED
-    while (position < limit) {
-      const u32 stop = smaller(limit, position + stretch_length * step);
-      typename Reducer::part stretch = how.nothing;
+  DEVSPAN_DETAIL_INLINE auto fold_stretch(const Reducer& how, cursor& at, u32 length) const {
+    const cursor first = at;
+    typename Reducer::part stretch = how.nothing;
+    u32 done = 0;
+    const auto take = [&](auto some) {
       DEVSPAN_DETAIL_ROLLED
-      for (; position + (unroll - 1) * step < stop; position += unroll * step) {
-        add_some<unroll, false>(how, stretch, position, stop,
-                                fetch<In, unroll, false>(start, position, stop)...);
+      for (; done + decltype(some)::value <= length; done += decltype(some)::value) {
+        add_some<decltype(some)::value>(how, stretch,
+                                        fetch<In, decltype(some)::value>(first, at, done)...);
+        ((entry<In>(at) =
+              offset_by(entry<In>(at), decltype(some)::value * jumps_[In::number].each)),
+         ...);
       }
-      DEVSPAN_DETAIL_ROLLED
-      for (; position < stop; position += 4 * step) {
-        add_some<4, true>(how, stretch, position, stop,
-                          fetch<In, 4, true>(start, position, stop)...);
-      }
-      sums.add(how, how.settled(stretch));
-    }
+    };
+    take(std::integral_constant<u32, unroll>{});
+    if constexpr (unroll > 4) take(std::integral_constant<u32, 4>{});
+    take(std::integral_constant<u32, 1>{});
+    return how.settled(stretch);
   }
 
-  /// `Count` elements of a line from `position` on; if `MayStop`, only those before `stop`.
-  template <class Input, u32 Count, bool MayStop>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto fetch(const cursor& start, u32 position,
-                                                 [[maybe_unused]] u32 stop) const noexcept {
-    batch<conditional<Input::is_index, lazy_index, typename Input::bits>, Count> result{};
-    const index_t stride = loop_.strides[Input::number];
-    const u32 step = turns_.divisor();
+  template <class Input, u32 Count>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto fetch([[maybe_unused]] const cursor& first,
+                                                 [[maybe_unused]] const cursor& at,
+                                                 [[maybe_unused]] u32 done) const noexcept {
+    batch<conditional<Input::is_index, lazy_index, typename Input::bits>, Count> result;
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 0; i < Count; ++i) {
       if constexpr (Input::is_index) {
-        result.items[i] = {entry<Input>(start), stride, position + i * step};
-      } else if (!MayStop || position + i * step < stop) {
-        const auto bytes = static_cast<shared_address>(stride);
-        const shared_address first = entry<Input>(start) + position * bytes;
-        result.items[i] = load<typename Input::bits>(first + i * (step * bytes));
+        result.items[i] = {entry<Input>(first), jumps_[Input::number].each, done + i};
+      } else {
+        const int offset = i == 0 ? 0 : jumps_[Input::number].offsets[i];
+        result.items[i] = load<typename Input::bits>(offset_by(entry<Input>(at), offset));
       }
     }
     return result;
   }
 
-  template <u32 Count, bool MayStop, class Reducer, class... Batches>
-  DEVSPAN_DETAIL_INLINE void add_some(const Reducer& how, typename Reducer::part& stretch,
-                                      u32 position, u32 stop, const Batches&... inputs) const {
+  template <u32 Count, class Reducer, class... Batches>
+  DEVSPAN_DETAIL_INLINE static void add_some(const Reducer& how, typename Reducer::part& stretch,
+                                             const Batches&... inputs) {
     DEVSPAN_DETAIL_UNROLL
-    for (u32 i = 0; i < Count; ++i) {
-      if (MayStop && position + i * turns_.divisor() >= stop) return;
+    for (u32 i = 0; i < Count; ++i)
       how.add(stretch, detail::recast<typename In::value>(inputs.items[i])...);
-    }
   }
 
   seating seats_;
+  u32 stage_bytes_;
   int shared_bytes_;
   divider ranges_;
   u32 tile_count_;
@@ -246,6 +282,7 @@ class tile_reduction<type_list<In...>> {
   int line_rank_ = 0;  ///< the first of `axes_`, which are reduced
   int axis_count_ = 0;
   axis_entry loop_;
+  jump jumps_[count];
   axis_entry axes_[max_tile_rank];
   grid grid_;
   destination target_;

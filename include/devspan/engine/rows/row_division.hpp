@@ -55,7 +55,7 @@ struct row_division {
       choose_lanes(column_bytes, ceil_div(whole.length, unit), rows, rules);
     }
     rows_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
-    lay_out(rows, count, column_bytes * part_length <= rules.gpu.shared_for(2));
+    lay_out(rows, count);
     while (rows_per_block * lanes > warp_threads && lanes <= warp_threads &&
            shared_bytes() > rules.rows_whole_bytes) {
       rows_per_block /= 2;
@@ -86,7 +86,7 @@ struct row_division {
     uintptr offsets = leader.address | magnitude(whole.length * leader.element_size);
     for (int axis = 0; axis < rows.rank && rows.size() > 1; ++axis)
       offsets |= magnitude(leader.strides[axis]);
-    return whole.length >= 6 * pack_length ||
+    return whole.length >= 2 * pack_length ||
            offsets % magnitude(pack_length * leader.element_size) == 0;
   }
 
@@ -99,7 +99,9 @@ struct row_division {
     // Neighbouring lanes should fill sectors, unless neighbouring rows do.
     const bool rows_are_adjacent =
         !has_packs && rows.operands[0].step(0) == rows.operands[0].element_size;
-    const index_t for_sectors = has_packs ? 4 : smaller<index_t>(accesses / 4, warp_threads);
+    const index_t for_packs = accesses <= 2 ? 1 : accesses < 12 ? 2 : 4;
+    const index_t for_sectors =
+        has_packs ? for_packs : smaller<index_t>(accesses / 4, warp_threads);
     index_t wanted = rows_are_adjacent ? 1 : larger(for_bytes, for_sectors);
     wanted = larger(larger(wanted, for_the_gpu), column_bytes * part_length / 1024);
     wanted = smaller(smaller(wanted, accesses), index_t{tuning::rows_max_threads});
@@ -114,12 +116,17 @@ struct row_division {
     lanes = tuning::row_part_threads;
     const index_t bytes = column_bytes * length;
     const index_t usual = ceil_div(bytes, rules.rows_part_bytes);
-    const index_t at_once =
-        resident(static_cast<int>(lanes), static_cast<int>(rules.rows_part_bytes + 1024));
-    parts = larger(usual, smaller(at_once / row_count, 4 * usual));
-    if (parts > at_once) {
-      const index_t two_each = smaller(2 * rules.gpu.multiprocessors, at_once);
-      parts = bytes <= two_each * (rules.gpu.shared_for(2) - 2048) ? two_each : at_once;
+    const auto at_once = [&](index_t part_bytes) {
+      return resident(static_cast<int>(lanes), static_cast<int>(part_bytes + 1024));
+    };
+    const index_t most = at_once(rules.rows_part_bytes);
+    parts = smaller(larger(usual, smaller(most / row_count, 4 * usual)), most);
+    fits_ = usual <= most;
+    for (index_t each = most / rules.gpu.multiprocessors - 1; each > 0 && !fits_; --each) {
+      const index_t room = rules.gpu.shared_for(each) - 2048;
+      const index_t blocks = each * rules.gpu.multiprocessors;
+      fits_ = bytes <= blocks * room && at_once(room) >= blocks;
+      if (fits_) parts = blocks;
     }
     if (parts < 2) lanes = tuning::rows_max_threads;
     part_length = round_up<index_t>(ceil_div(length, larger<index_t>(parts, 1)), 64);
@@ -131,10 +138,10 @@ struct row_division {
   }
 
   /// Rows that share a warp start in different banks.
-  void lay_out(const plan& rows, int count, bool fits) noexcept {
+  void lay_out(const plan& rows, int count) noexcept {
     stage_bytes = 0;
     for (int k = 0; k < count; ++k) {
-      if (!fits) stage_offsets[k] = not_staged;
+      if (!fits_) stage_offsets[k] = not_staged;
       if (stage_offsets[k] == not_staged) continue;
       stage_offsets[k] = static_cast<int>(stage_bytes);
       const index_t unaligned = part_length * rows.operands[k].element_size + chunk_bytes - 1;
@@ -144,6 +151,8 @@ struct row_division {
     if (side_by_side >= line_bytes || stage_bytes == 0) return;
     stage_bytes = (ceil_div(stage_bytes, side_by_side) | 1) * side_by_side;
   }
+
+  bool fits_ = true;  ///< whether a row can stay on the chip
 };
 
 }  // namespace detail

@@ -46,11 +46,13 @@ class thread_group {
 
   template <class Reducer, class State>
   __device__ __forceinline__ State all_reduce(const Reducer& how, State mine) {
+    if (seat_.lanes <= warp_threads) return within_warp(how, mine);
     DEVSPAN_DETAIL_ROLLED
-    for (bool has_all_parts = seat_.parts == 1;; has_all_parts = true) {
-      mine = across_warps(how, within_warp(how, mine));
-      if (has_all_parts) return mine;
+    for (u32 holders = seat_.lanes, exchanges = seat_.parts > 1 ? 1 : 0;; --exchanges) {
+      mine = across_warps(how, mine, holders);
+      if (exchanges == 0) return mine;
       mine = from_the_parts(how, mine);
+      holders = smaller(seat_.parts, seat_.lanes);
     }
   }
 
@@ -66,15 +68,17 @@ class thread_group {
   /// here names itself.
   template <class Reducer, class State>
   __device__ __forceinline__ State within_warp(const Reducer& how, const State& mine) const {
-    if (seat_.lanes >= warp_threads || __activemask() == ~0U) return butterfly(how, mine, ~0U);
-    return butterfly(how, mine, mask_);
+    if (__activemask() == ~0U) return butterfly(how, mine, seat_.lanes, ~0U);
+    return butterfly(how, mine, seat_.lanes, mask_);
   }
 
   /// Both partners combine in the same order, so all lanes end with the same bits.
   template <class Reducer, class State>
-  __device__ __forceinline__ State butterfly(const Reducer& how, State mine, u32 mask) const {
-    DEVSPAN_DETAIL_ROLLED
-    for (u32 distance = 1; distance < smaller<u32>(seat_.lanes, warp_threads); distance *= 2) {
+  __device__ __forceinline__ State butterfly(const Reducer& how, State mine, u32 width,
+                                             u32 mask) const {
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 distance = 1; distance < warp_threads; distance *= 2) {
+      if (distance >= width) break;
       in_words<State> theirs(mine);
       DEVSPAN_DETAIL_UNROLL
       for (u32& word : theirs.words) word = __shfl_xor_sync(mask, word, static_cast<int>(distance));
@@ -84,18 +88,21 @@ class thread_group {
     return mine;
   }
 
+  /// Only the first `holders` threads have anything but the identity.
   template <class Reducer, class State>
-  __device__ __forceinline__ State across_warps(const Reducer& how, const State& mine) const {
-    if (seat_.lanes <= warp_threads) return mine;
+  __device__ __forceinline__ State across_warps(const Reducer& how, State mine, u32 holders) const {
     constexpr u32 bytes = sizeof(State);
-    if (seat_.lane % warp_threads == 0)
-      how.store_state(exchange_ + seat_.lane / warp_threads * bytes, mine);
+    const u32 warp = seat_.lane / warp_threads;
+    const u32 warps = (holders + warp_threads - 1) / warp_threads;
+    if (warp < warps) {
+      mine = butterfly(how, mine, warp_threads, ~0U);
+      if (seat_.lane % warp_threads == 0) how.store_state(exchange_ + warp * bytes, mine);
+    }
     __syncthreads();
     State total = how.load_state(exchange_);
     DEVSPAN_DETAIL_ROLLED
-    for (u32 warp = 1; warp < seat_.lanes / warp_threads; ++warp) {
-      total = how.combine(total, how.load_state(exchange_ + warp * bytes));
-    }
+    for (u32 at = bytes; at < warps * bytes; at += bytes)
+      total = how.combine(total, how.load_state(exchange_ + at));
     __syncthreads();
     return total;
   }

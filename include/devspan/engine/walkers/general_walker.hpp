@@ -1,59 +1,13 @@
 // Any layout and any element type, one element at a time.
 //
 // A thread decodes its place once, and then takes a few steps along one axis by additions alone.
-// Neighbouring threads take neighbouring elements. With 4 lanes and 3 steps, that axis goes to
-// threads
-//
-//   0 1 2 3 0 1 2 3 0 1 2 3 | 4 5 6 7 4 5 6 7 4 5 6 7 | ...
 #pragma once
 
-#include "devspan/engine/policy.hpp"
+#include "devspan/engine/walkers/stepping.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// How threads share the axis along which each takes its steps.
-struct stepping {
-  int axis;
-  index_t lanes;
-  index_t steps;
-};
-
-/// Shares `axis` evenly, so that `width` threads side by side touch neighbouring elements.
-inline stepping share_axis(const plan& layout, int axis, index_t steps, index_t width) noexcept {
-  const index_t extent = layout.extents[axis];
-  const index_t faster = element_count({layout.extents, axis});
-  const index_t groups = ceil_div(extent, ceil_div(width, faster) * steps);
-  index_t lanes = ceil_div(extent, groups * steps);
-  if (faster == 1 && groups > 1) lanes = round_up<index_t>(lanes, 8);  // whole sectors
-  return {axis, lanes, ceil_div(extent, groups * lanes)};
-}
-
-/// Among the first `rank` axes, the fastest with room for a warp's steps; else the longest.
-inline int roomy_axis(const plan& layout, int rank, index_t steps) noexcept {
-  int longest = 0;
-  index_t covered = 1;
-  for (int axis = 0; axis < rank; ++axis) {
-    const index_t extent = layout.extents[axis];
-    covered *= extent;
-    if (4 * extent >= 3 * steps && covered >= warp_threads * steps) return axis;
-    if (extent > layout.extents[longest]) longest = axis;
-  }
-  return longest;
-}
-
-/// A small array takes fewer steps, to leave enough threads. Steps along a transposed operand's own
-/// axis use the whole of each sector that it fetches.
-DEVSPAN_DETAIL_OUTLINED inline stepping choose_stepping(const plan& layout, index_t most_steps,
-                                                        const policy& rules) noexcept {
-  const index_t steps = smaller(most_steps, ceil_div(layout.size(), rules.general_min_threads));
-  const int across = steps > 1 ? layout.transposed_axis() : 0;
-  if (across > 0 && 4 * layout.extents[across] >= 3 * steps) {
-    return share_axis(layout, across, steps, warp_threads);
-  }
-  return share_axis(layout, roomy_axis(layout, layout.rank, steps), steps, tuning::general_threads);
-}
 
 template <class Outputs, class Inputs>
 class general_walker;

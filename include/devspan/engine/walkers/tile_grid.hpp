@@ -117,14 +117,15 @@ class tile_grid {
     return tile;
   }
 
-  /// One thread's part of the loads, which it sees through. A barrier must follow.
-  DEVSPAN_DETAIL_INLINE void load([[maybe_unused]] const staged_tile& tile,
-                                  [[maybe_unused]] u32 thread) const noexcept {
-    ((In::is_index
-          ? void()
-          : loaders_[In::number - Outputs].run(tile.corner(In::number), tile.ends, thread)),
+  /// One thread's part of the loads. A wait for the chunks and a barrier must follow.
+  DEVSPAN_DETAIL_INLINE void start_loading([[maybe_unused]] const staged_tile& tile,
+                                           [[maybe_unused]] u32 thread) const noexcept {
+    [[maybe_unused]] constexpr int unroll =
+        count == 1 ? 2 * tuning::tile_unroll : tuning::tile_unroll;
+    ((In::is_index ? void()
+                   : loaders_[In::number - Outputs].template run<unroll>(tile.corner(In::number),
+                                                                         tile.ends, thread)),
      ...);
-    wait_for_chunks();
   }
 
  private:

@@ -50,11 +50,12 @@ class tile_loader {
     uses_lines_ = tile.uses_whole_lines(k);
   }
 
+  template <int Unroll>
   DEVSPAN_DETAIL_INLINE void run(const tile_place& corner, u32 ends, u32 thread) const noexcept {
     sweep_.for_each_course(corner, ends, thread, [&](tile_sweep::course course) {
       enter_lane(course);
       if (!uses_lines_ || is_near_an_end(course)) return run_sparingly(course);
-      sweep_.follow<tuning::tile_unroll>(course, [&](const tile_place& place, bool exists) {
+      sweep_.follow<Unroll>(course, [&](const tile_place& place, bool exists) {
         const tile_place chunk = chunk_at(place);
         if (exists && chunk.along < course.run_bytes)
           fetch_chunk<fill_size::line>(chunk.shared, chunk.global);

@@ -218,9 +218,11 @@ class tile_plan {
 
   /// The least extent that needs no more tiles, kept to whole sectors where it was.
   [[nodiscard]] index_t balanced(int axis) const noexcept {
+    const bool is_shared_out =
+        axis >= first_kept_ && most_kept_ < max_tile_size;  // among long blocks
     index_t unit = 1;
     for (int k = 0; k < layout_.operand_count; ++k) {
-      if (first_cut(k) != axis) continue;
+      if (first_cut(k) != axis || is_shared_out) continue;
       const uintptr steps_to_a_sector = sector_bytes / gcd(sector_bytes, magnitude(step(k, axis)));
       unit = larger(unit, static_cast<index_t>(steps_to_a_sector));
     }

@@ -32,7 +32,10 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
   template <class Team, class Action>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
     const staged_tile tile = grid_.find(block, team.shared());
-    team.each([&](u32 thread) { grid_.load(tile, thread); });
+    team.each([&](u32 thread) {
+      grid_.start_loading(tile, thread);
+      wait_for_chunks();
+    });
     team.sync();
     team.each([&](u32 thread) {
       DEVSPAN_DETAIL_ROLLED
