@@ -16,6 +16,11 @@ else()
   set(CMAKE_CUDA_ARCHITECTURES ${devspan_architectures} CACHE STRING "CUDA architectures" FORCE)
 endif()
 
+# With no GPU to run the kernels' tests on, optimising their host code would only slow the build.
+if(DEVSPAN_BUILD_TESTS AND NOT CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
+  string(REPLACE "-O1" "-O0" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+endif()
+
 foreach(language CXX CUDA)
   if(NOT DEFINED CMAKE_${language}_STANDARD)
     set(CMAKE_${language}_STANDARD 17)
