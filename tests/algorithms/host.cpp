@@ -26,6 +26,11 @@ TEST_CASE_METHOD(host_side, "host: a function may return a standard tuple, of on
   transform(y, std::tuple{y}, [](int value) { return std::tuple{value + 1}; });
   CHECK(read(x) == test::floats{-1, -2});
   CHECK(read(y) == std::vector<int>{3, 5});
+  // Not std::transform, which has the same shape.
+  transform(
+      std::tuple{x, y}, std::tuple{x, y}, [](float a, int b) { return std::pair{b, a}; },
+      stream_ref());
+  CHECK(read(x) == test::floats{3, 5});
 }
 TEST_CASE_METHOD(host_side, "host: long runs are filled and copied whole, and no further") {
   const auto x = view(std::vector<std::uint16_t>(102, 9));

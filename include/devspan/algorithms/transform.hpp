@@ -24,6 +24,15 @@ void transform(const Inputs& inputs, const Outputs& outputs, Function function,
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);
 }
 
+/// The same. Without it, an unqualified call with two tuples of one type and a stream would find
+/// `std::transform`.
+template <class... Operands, class Function, class Stream,
+          detail::when<std::is_convertible_v<Stream, detail::optional_stream>> = 0>
+void transform(std::tuple<Operands...> inputs, std::tuple<Operands...> outputs, Function function,
+               Stream stream) {
+  detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);
+}
+
 /// Chosen only when nothing else fits, to say why.
 template <class Never = void>
 void transform(...) {  // NOLINT(*-variadic-functions, cert-dcl50-cpp): the worst match there is
