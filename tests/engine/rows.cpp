@@ -152,3 +152,33 @@ TEST_CASE("a row stays on the chip wherever it fits, and a weight takes no room"
   CHECK(huge.stage_bytes == 0);
   CHECK(huge.parts == 6 * 132);
 }
+
+TEST_CASE("rows of any length and any number of inputs stay within the GPU's means") {
+  static gpu_limits gpu{};
+  const residency resident = [](int threads, int bytes) {
+    return gpu.multiprocessors *
+           std::min<index_t>(1536 / threads, gpu.shared_per_multiprocessor / (bytes + 1024));
+  };
+  test::dice random(5);
+  for (int trial = 0; trial < 20000; ++trial) {
+    gpu = random.one_in(2) ? test::h200 : gpu_limits{7, 40, 65536, 65536};
+    const test::shape_type shape{index_t{1} << random.between(0, 17),
+                                 random.between(1, index_t{1} << random.between(1, 22))};
+    const auto view = [](const test::layout& each) {
+      return each.over(nullptr, dtype_of<double>, on_host());
+    };
+    const any_view x = view(test::row_major_layout(shape));
+    const any_view y = random.one_in(2) ? x : view({shape, {1, shape[0]}});
+    std::vector<call_operand> list(2 + random.below(15), {&x, role::read});
+    list[0] = {&y, role::written};
+    const int count = static_cast<int>(list.size());
+    const rows_plan whole({list.data(), count}, {nullptr, 0});
+    const row_division division(whole, whole.rows, count, 2, policy_for(gpu), resident);
+    if (division.shared_bytes() > gpu.shared_per_block ||
+        (division.parts > 1 && division.groups * division.parts >
+                                   resident(division.threads(), division.shared_bytes()))) {
+      FAIL(count << " operands of shape " << shape[0] << " x " << shape[1]);
+    }
+  }
+  SUCCEED();
+}

@@ -60,6 +60,12 @@ struct row_division {
            shared_bytes() > rules.rows_whole_bytes) {
       rows_per_block /= 2;
     }
+    // Rounding and padding can take a row that nearly fits over the limit.
+    const bool is_too_large = shared_bytes() > rules.gpu.shared_per_block;
+    if (is_too_large || (parts > 1 && resident(threads(), shared_bytes()) < parts)) {
+      fits_ = false;
+      lay_out(rows, count);
+    }
     groups = ceil_div(rows.size(), rows_per_block);
     if (parts > 1)
       groups = smaller(groups, larger<index_t>(resident(threads(), shared_bytes()) / parts, 1));
