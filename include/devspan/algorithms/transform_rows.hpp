@@ -11,7 +11,8 @@ DEVSPAN_DETAIL_BEGIN
 /// The functor is written as if one thread ran it. It may ask for `row.size()` and `row.index()`,
 /// make any number of passes with `row.sum(f)`, `row.max(f)`, `row.min(f)` and
 /// `row.reduce(identity, combine, f)`, and then one with `row.write(f)`. Each `f` takes one element
-/// of every input. In truth several threads run it in step, so it should have no other effect.
+/// of every input, and is called as const. In truth several threads run it in step, so it should
+/// have no other effect.
 ///
 /// `inputs` and `outputs` are as in `transform`, and so are the rules for overlap and streams.
 /// `per_row` is likewise one operand or a `std::tuple` of up to four, without the last axis;

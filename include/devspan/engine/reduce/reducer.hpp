@@ -10,6 +10,8 @@
 // A part may be a cheaper type than a state, such as a float for a double.
 #pragma once
 
+#include <type_traits>
+
 #include "devspan/core/number.hpp"
 #include "devspan/engine/elements/operand_types.hpp"
 
@@ -20,8 +22,10 @@ inline constexpr int max_state_bytes = 64;
 
 template <class State>
 DEVSPAN_DETAIL_INLINE constexpr void require_state() noexcept {
-  static_assert(is_plain_data<State> && sizeof(State) <= max_state_bytes,
-                "devspan: the identity's type must be trivially copyable, and at most 64 bytes");
+  static_assert(
+      is_plain_data<State> && std::is_copy_assignable_v<State> && sizeof(State) <= max_state_bytes,
+      "devspan: the identity's type must be trivially copyable, assignable, "
+      "and at most 64 bytes");
 }
 
 /// `combine` takes two parts or two states, `map` gives a part, and `finish` takes a state.
