@@ -36,7 +36,7 @@ struct each_walker_in_turn {
   }
 };
 
-template <class Case>
+template <class Case, std::size_t Room = max_parameter_bytes>
 void check_engine(int seed) {
   test::device_side gpu;
   test::dice random(seed);
@@ -50,7 +50,7 @@ void check_engine(int seed) {
     const work_scope scope({participant(memory.buffers[0])}, {});
     each_walker_in_turn<Case>::run(random, layout, [&](const auto& walker) {
       counts.note(walker);
-      launch_walker<typename Case::outputs>(walker, scope.work(), typename Case::function{});
+      launch_walker<typename Case::outputs, Room>(walker, scope.work(), typename Case::function{});
     });
     const auto expected = mixing.expected();
     for (std::size_t k = 0; k < Case::types::output_count; ++k) {
@@ -69,7 +69,9 @@ TEST_CASE("gpu: random layouts of 1-byte elements") { check_engine<test::calls::
 TEST_CASE("gpu: random layouts of two outputs and an index") {
   check_engine<test::calls::halves>(12);
 }
-TEST_CASE("gpu: random layouts of three outputs") { check_engine<test::calls::mixed>(13); }
+TEST_CASE("gpu: random layouts of three outputs, with the tile walker left in memory") {
+  check_engine<test::calls::mixed, 1500>(13);
+}
 TEST_CASE("gpu: random layouts of 16-byte elements") { check_engine<test::calls::wide>(14); }
 TEST_CASE("gpu: random layouts of odd sizes") { check_engine<test::calls::odd>(15); }
 TEST_CASE("gpu: random layouts with no input") { check_engine<test::calls::no_input>(16); }

@@ -20,12 +20,13 @@ walk(const Walker walker, Function function) {
   detail::unstored(walker).run(blockIdx.x, block_team{}, action);
 }
 
-template <class Outputs, class Walker, class Function>
+template <class Outputs, std::size_t Room = max_parameter_bytes, class Walker, class Function>
 void launch_walker(const Walker& walker, const queue& work, const Function& function) {
-  detail::pass_walker<Function>(walker, work, [&](const launch_shape& shape, const auto& passed) {
-    using passed_type = std::decay_t<decltype(passed)>;
-    launch_kernel<&walk<passed_type, Function, Outputs>>(shape, work, passed, function);
-  });
+  detail::pass_walker<Function, Room>(
+      walker, work, [&](const launch_shape& shape, const auto& passed) {
+        using passed_type = std::decay_t<decltype(passed)>;
+        launch_kernel<&walk<passed_type, Function, Outputs>>(shape, work, passed, function);
+      });
 }
 
 /// Runs `function` over a plan, on a stream of the current context.

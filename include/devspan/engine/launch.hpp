@@ -47,8 +47,9 @@ void launch_kernel(const launch_shape& shape, const queue& work, const Arguments
   launcher.launch(reinterpret_cast<const void*>(Kernel), shape, work, const_cast<void**>(pointers));
 }
 
-/// The most that a kernel's parameters may take, on every toolkit and GPU.
-inline constexpr std::size_t max_parameter_bytes = 4096;
+/// The most that a kernel's parameters may take. Only from CUDA 13 on do all the drivers and GPUs
+/// that a toolkit serves allow more than 4 KiB.
+inline constexpr std::size_t max_parameter_bytes = CUDART_VERSION >= 13000 ? 32764 : 4096;
 
 /// Stands for a walker that was left in GPU memory.
 template <class Walker>
@@ -97,10 +98,10 @@ stored_walker<Walker> store_walker(const Walker& walker, scratch_space& scratch,
 
 /// Calls `launch(shape, passed)`. That is the walker itself if it leaves room among a kernel's
 /// parameters for an `Other`, and else a stored copy.
-template <class Other, class Walker, class Launch>
+template <class Other, std::size_t Room = max_parameter_bytes, class Walker, class Launch>
 void pass_walker(const Walker& walker, [[maybe_unused]] const queue& work, const Launch& launch) {
   const launch_shape shape{walker.blocks(), Walker::threads, walker.shared_bytes()};
-  if constexpr (sizeof(Walker) + sizeof(Other) + alignof(Other) <= max_parameter_bytes) {
+  if constexpr (sizeof(Walker) + sizeof(Other) + alignof(Other) <= Room) {
     launch(shape, walker);
   } else {
     scratch_space scratch(work);
