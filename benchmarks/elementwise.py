@@ -98,6 +98,10 @@ def operand_races() -> Iterator[tuple[Race, int]]:
         6 * y.nbytes,
     )
 
+    for name, more in (("four", []), ("nine", [fresh(F32, 8192, 8192) for _ in range(5)])):
+        race = blend(f"{name} f32 inputs, one transposed, likewise", y, a, b.T, c, d, *more)
+        yield race, (5 + len(more)) * y.nbytes
+
     def torch_adam() -> None:
         mean, square = 0.9 * b + 0.1 * a, 0.999 * c + 0.001 * a * a
         y.sub_(1e-3 * mean / (square.sqrt() + 1e-8))

@@ -98,7 +98,9 @@ NB_MODULE(bench_elementwise, m) {
   def_blend<float, float, __half>(m);
   def_blend<float, float, float, float>(m);
   def_blend<__half, float, __half, u8, __half>(m);
+  def_blend<float, float, float, float, float>(m);
   def_blend<float, float, float, float, float, float>(m);
+  def_blend<float, float, float, float, float, float, float, float, float, float>(m);
   def_blend<float, __half, float, u8, double, __half, float>(m);
 
   m.def("stencil", stencil);

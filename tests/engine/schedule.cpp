@@ -53,15 +53,15 @@ TEST_CASE("each kind of layout gets its kernel") {
   CHECK(methods({huge, {1, 1 << 16}}, test::row_major_layout(huge)) == counts{0, 0, 8, 0});
 }
 
-TEST_CASE("many inputs go through tiles too, if enough of them are transposed to repay that") {
-  const test::layout large = test::row_major_layout({8000, 8000});
-  const auto methods = [&](std::size_t across) {
-    std::vector<test::layout> layouts(16 - across, large);
-    layouts.resize(16, {{8000, 8000}, {1, 8000}});
-    return methods_for<b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4, b4>(layouts);
+TEST_CASE("many inputs go through tiles too, where that is the faster way") {
+  const auto layouts = [](std::size_t count, std::size_t across) {
+    std::vector<test::layout> all(count - across, test::row_major_layout({8192, 8192}));
+    all.resize(count, {{8192, 8192}, {1, 8192}});
+    return all;
   };
-  CHECK(methods(8) == counts{0, 0, 1, 0});
-  CHECK(methods(1) == counts{0, 0, 0, 1});
+  CHECK(methods_for<b4, b4, b4, b4>(layouts(5, 1)) == counts{0, 0, 1, 0});
+  CHECK(methods_for<b4, b4, b4, b4, b4, b4, b4, b4, b4>(layouts(10, 1)) == counts{0, 0, 0, 1});
+  CHECK(methods_for<b4, b4, b4, b4, b4, b4, b4, b4, b4>(layouts(10, 5)) == counts{0, 0, 1, 0});
 }
 
 TEST_CASE("the general walker keeps warps on whole lines of an output with gaps") {

@@ -52,9 +52,10 @@ inline bool prefers_tiles(const plan& layout, const operand_census& operands,
   // An output with gaps would be stored a few bytes at a time.
   const index_t least_solid = operands.transposed > 0 ? 2 * sector_bytes : 2 * line_bytes;
   if (layout.solid_bytes(0) < least_solid) return false;
-  const index_t gain =
-      3 + 2 * operands.transposed + (operands.are_narrow() ? 1 : 0) - operands.count;
   if (operands.transposed == 0 && !operands.are_narrow()) return false;
+  index_t gain = 3 + 2 * operands.transposed + (operands.are_narrow() ? 1 : 0) - operands.count;
+  // With one transposed, four large inputs reach 101% in tiles and 93% without; nine, 64% and 95%.
+  if (operands.transposed > 0 && operands.count <= 6) gain = larger<index_t>(gain, 1);
   return gain * layout.size() >= rules.tile_min_elements * operands.count;
 }
 
