@@ -82,33 +82,46 @@ struct policy {
 inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   policy rules{};
   rules.gpu = gpu;
+  // In a graph, 2^19 transposed floats take 3.2 us one at a time and 5.8 in tiles.
   rules.general_max_elements = (index_t{1} << 20) - 1;
+  // With twice as many, 700 random calls take 0.6% longer.
   rules.general_min_threads = 256 * gpu.multiprocessors;
+  // Three floats of every 64 take 151 us with four steps, and 142 with two.
   rules.general_sparse_bytes = index_t{48} << 20;
+  // Rows of 128 bytes take 140 us as rows and 325 as tiles. Rows of 109 floats take 10.4 us as
+  // rows, and 7.8 one at a time.
   rules.row_min_packs = 8;
   rules.wide_row_min_packs = 32;
   rules.tile_min_elements = index_t{1} << 22;
   // With half as much, transposed bytes lose 9 points and five reversed axes 12.
   rules.tile_bytes = 46080;
   rules.tile_min_bytes = 9216;  // on an H100 half and twice as much are alike
+  // Five inputs, two transposed, take 523 us with 45 KiB, and 373 with 73 KiB or with 111.
   rules.tile_max_bytes = gpu.shared_for(3);
   rules.tile_operand_bytes = 12288;
   // 2^21 transposed floats on an H100 take 6.9 us with 1, 6.5 with 512 and 10.2 with 2048.
   rules.tile_min_count = 4 * gpu.multiprocessors;
 
+  // From here on the figures are for sums. Rows of 48 halves reach 95% as rows and 72% as tiles; of
+  // 49, 60% and 91%; and of 400 doubles at an odd offset, 83% and 99%.
   rules.reduce_even_row_packs = 2;
   rules.reduce_odd_row_packs = 12;
   rules.reduce_lone_row_bytes = 4096;
   rules.reduce_tile_min_elements = index_t{1} << 20;
+  // 512^3 floats down the middle axis reach 98% with 2, and 94% with 3.
   rules.reduce_resident_tiles = 2;
+  // A pitched sum takes 123 us with 8192, and 124 with 4096.
   rules.reduce_blocks = 8192;
   rules.reduce_unsplit_blocks = 2048;
   // On an H100 two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15
   // in 11.0.
   rules.reduce_unsplit_elements = 16384;
 
+  // For rows of bfloat16. RMSNorm of 4096 reaches 72% with 32, 96% with 128 and 92% with 256.
   rules.rows_thread_bytes = 128;
   rules.rows_min_threads = 512 * gpu.multiprocessors;
+  // A softmax of 49151 reaches 79% whole and 68% in parts. One of 128256 reaches 70% to 73% with
+  // parts of 32 to 68 KiB, and 67% with 107.
   rules.rows_whole_bytes = gpu.shared_for(2);
   rules.rows_part_bytes = gpu.shared_for(4) - 1024;
   return rules;
