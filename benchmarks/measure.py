@@ -34,7 +34,9 @@ def graph_seconds(call: Call, calls: int = 10) -> float:
         for _ in range(calls):
             call()
         graph.capture_end()
-    return gpu_seconds(graph.replay, repeats=7) / calls
+    seconds = gpu_seconds(graph.replay, repeats=7)
+    is_too_short = seconds < 1e-4 and calls < 100  # to hide the launch of the graph itself
+    return graph_seconds(call, 100) if is_too_short else seconds / calls
 
 
 @functools.cache
