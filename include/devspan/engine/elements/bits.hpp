@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "devspan/core/layout.hpp"
 #include "devspan/core/recast.hpp"
@@ -35,6 +36,18 @@ struct alignas(Alignment) blob {
 /// Holds a `T` without running a constructor, which for `std::complex` device code could not.
 template <class T>
 using bits_of = blob<sizeof(T), alignof(T)>;
+
+/// A value's bytes. Its padding may be uninitialised, of which g++ warns unless it is copied whole.
+template <class Bits, class T>
+DEVSPAN_DETAIL_INLINE Bits bytes_of(const T& value) noexcept {
+#ifdef __CUDA_ARCH__
+  return detail::recast<Bits>(value);
+#else
+  Bits bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+#endif
+}
 
 }  // namespace detail
 DEVSPAN_DETAIL_END

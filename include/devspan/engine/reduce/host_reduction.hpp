@@ -22,7 +22,7 @@ class deep_cascade {
     std::uint64_t digits = count_++;
     for (bits& level : levels_) {
       if (digits % 16 != 0) next = how.combine(detail::recast<state>(level), next);
-      level = detail::recast<bits>(next);
+      level = detail::bytes_of<bits>(next);
       if (digits % 16 != 15) return;
       digits /= 16;
     }

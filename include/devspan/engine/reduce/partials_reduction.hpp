@@ -63,7 +63,7 @@ class partials_reduction {
         const u32 row = first + i * seats_.lanes();
         loaded[i] = row < rows_
                         ? load<stored>(partials_ + (row * target_.count() + result) * sizeof(state))
-                        : detail::recast<stored>(how.identity());
+                        : detail::bytes_of<stored>(how.identity());
       }
       state few = detail::recast<state>(loaded[0]);
       DEVSPAN_DETAIL_UNROLL

@@ -62,7 +62,7 @@ struct reducer {
   }
   template <class Address>
   DEVSPAN_DETAIL_INLINE static void store_state(Address place, const State& value) noexcept {
-    store(place, detail::recast<stored>(value));
+    store(place, detail::bytes_of<stored>(value));
   }
 
   /// Numbers are rounded as by `convert`.
@@ -78,7 +78,7 @@ struct reducer {
 
   template <class Result>
   DEVSPAN_DETAIL_INLINE void store_result(uintptr place, const State& total) const {
-    store(place, detail::recast<bits_of<Result>>(result<Result>(total)));
+    store(place, detail::bytes_of<bits_of<Result>>(result<Result>(total)));
   }
 };
 
