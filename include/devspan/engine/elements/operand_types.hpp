@@ -17,9 +17,9 @@ struct type_list {};
 template <int Number, class T>
 struct numbered {
   using value = T;
-  using bits = bits_of<T>;
   static constexpr int number = Number;
   static constexpr bool is_index = is_same<T, lazy_index>;
+  using bits = conditional<is_index, lazy_index, bits_of<T>>;
   static constexpr int size = is_index ? 1 : size_of<T>;  ///< as in the plan
   static constexpr int memory_size = is_index ? 0 : size;
   static constexpr int output = -1;  ///< the output that an input is known to be
@@ -72,7 +72,7 @@ struct batch {
 template <class In, class Place>
 DEVSPAN_DETAIL_INLINE typename In::bits fetch_element(Place place) noexcept {
   if constexpr (In::is_index) {
-    return detail::recast<typename In::bits>(lazy_index{place, 0, 0});
+    return {place, 0, 0};
   } else {
     return load<typename In::bits>(place);
   }

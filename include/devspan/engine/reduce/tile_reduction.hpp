@@ -250,7 +250,7 @@ class tile_reduction<type_list<In...>> {
   [[nodiscard]] DEVSPAN_DETAIL_INLINE auto fetch([[maybe_unused]] const cursor& first,
                                                  [[maybe_unused]] const cursor& at,
                                                  [[maybe_unused]] u32 done) const noexcept {
-    batch<conditional<Input::is_index, lazy_index, typename Input::bits>, Count> result;
+    batch<typename Input::bits, Count> result;
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 0; i < Count; ++i) {
       if constexpr (Input::is_index) {

@@ -78,8 +78,7 @@ class general_walker<type_list<Out...>, type_list<In...>> {
   }
 
   template <class Input>
-  using elements =
-      batch<conditional<Input::is_index, lazy_index, typename Input::bits>, most_steps>;
+  using elements = batch<typename Input::bits, most_steps>;
 
   template <class Input>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE elements<Input> fetch(const share& mine) const noexcept {

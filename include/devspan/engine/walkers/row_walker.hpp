@@ -204,7 +204,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
   template <class Input>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE auto element(const share& mine, u32 column) const noexcept {
     if constexpr (Input::is_index) {
-      return recast<typename Input::bits>(index_at<Input>(mine, column));
+      return index_at<Input>(mine, column);
     } else {
       return load<typename Input::bits>(place<Input>(mine, column));
     }
