@@ -12,6 +12,8 @@ else()
   set(devspan_architectures 80)  # with no GPU here; its PTX runs on anything later
   if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
     set(devspan_architectures ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+  elseif(DEVSPAN_BUILD_TESTS)
+    set(devspan_architectures 80-virtual)  # the PTX alone, which is quicker to build
   endif()
   set(CMAKE_CUDA_ARCHITECTURES ${devspan_architectures} CACHE STRING "CUDA architectures" FORCE)
 endif()
