@@ -40,6 +40,11 @@ TEST_CASE_METHOD(host_side, "host: long runs are filled and copied whole, and no
   std::fill_n(expected.begin(), 51, 0x0102);
   expected.front() = expected.back() = 9;
   CHECK(read(x) == expected);
+  const auto many = view(std::vector<int>(10003, 9));
+  fill(many.slice(0, 1, 10002), 7);
+  const auto sevens = read(many);
+  CHECK(std::count(sevens.begin(), sevens.end(), 7) == 10001);
+  CHECK(sevens.front() + sevens.back() == 18);
   const auto y = view(std::vector<std::uint16_t>(102, 9));
   copy(x.slice(0, 1, 101), y.slice(0, 1, 101));
   CHECK(read(y) == expected);

@@ -143,10 +143,11 @@ void expect_distinct(const any_view& view) {
   const auto typed = view.fold<max_rank>().as<strided_view<float, max_rank>>();
   expect(typed.size() <= allocation_bytes);
   std::vector<std::uintptr_t> seen;
-  const detail::plan layout = detail::make_plan({&view});
-  detail::for_each_row(layout, [&](const std::uintptr_t* at) {
-    for (index_t i = 0; i < layout.extents[0]; ++i) {
-      seen.push_back(at[0] + static_cast<std::uintptr_t>(i * layout.operands[0].strides[0]));
+  const detail::plan layout = detail::make_plan({{&view, detail::role::written}});
+  const detail::host_order order(layout);
+  order.for_each_run([&](const std::uintptr_t* at, index_t length) {
+    for (index_t i = 0; i < length; ++i) {
+      seen.push_back(at[0] + static_cast<std::uintptr_t>(i * order.step(0)));
     }
   });
   std::sort(seen.begin(), seen.end());

@@ -3,8 +3,17 @@
 
 #include <cstring>
 
+#include "devspan/engine/elements/host_access.hpp"
 #include "devspan/engine/elements/side.hpp"
 #include "devspan/engine/host_order.hpp"
+#include "devspan/engine/walkers/index_map.hpp"
+
+// Says that no pass of a loop depends on another. An input may be an output, but only exactly.
+#if defined(__GNUC__) && !defined(__clang__)
+#define DEVSPAN_DETAIL_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define DEVSPAN_DETAIL_INDEPENDENT
+#endif
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -35,12 +44,23 @@ inline bool run_by_library(const identity& /*copy*/, const uintptr* at, index_t 
   return true;
 }
 
+/// A value that is not one byte repeated is doubled up to a few KiB, which are then copied along.
 template <class Bits>
 bool run_by_library(const constant<Bits>& fill, const uintptr* at, index_t bytes) noexcept {
   const auto* const value = reinterpret_cast<const unsigned char*>(&fill.value);
-  const bool is_one_byte_repeated = std::memcmp(value, value + 1, sizeof(Bits) - 1) == 0;
-  if (is_one_byte_repeated) std::memset(reinterpret_cast<void*>(at[0]), *value, magnitude(bytes));
-  return is_one_byte_repeated;
+  auto* const run = reinterpret_cast<unsigned char*>(at[0]);
+  const std::size_t size = magnitude(bytes);
+  if (std::memcmp(value, value + 1, sizeof(Bits) - 1) == 0) {
+    std::memset(run, *value, size);
+    return true;
+  }
+  if (size < 4096) return false;
+  std::memcpy(run, value, sizeof(Bits));
+  for (std::size_t done = sizeof(Bits), next = done; done < size; done += next) {
+    if (done <= 8192) next = done;
+    std::memcpy(run + done, run, smaller(next, size - done));
+  }
+  return true;
 }
 
 template <class Outputs, class Inputs>
@@ -64,39 +84,37 @@ class host_loop<type_list<Out...>, type_list<In...>> {
   }
 
  private:
-  /// Compilers vectorise a loop of a fixed length whose stores cannot change its loads, even at
-  /// -O2.
-  static constexpr index_t block = larger(64 / types::widest, 16);
+  /// At -O2, g++ vectorises only loops of a fixed length.
+  static constexpr index_t block = 64;
 
   template <class Input>
   static auto argument(uintptr place) noexcept {
-    return detail::as_argument(detail::recast<typename Input::value>(fetch_element<Input>(place)));
+    if constexpr (Input::is_index) {
+      return static_cast<index_t>(place);
+    } else {
+      return read_on_host<typename Input::value>(place);
+    }
   }
 
-  template <class Function>
-  static results<Out...> call(Function& function, decltype(In::number, uintptr{})... places) {
-    return on_cpu::take_apart<narrowing::cast, Out...>(function(argument<In>(places)...));
+  /// `at` gives each operand's address.
+  template <class Function, class PlaceOf>
+  static void run_one(Function& function, const PlaceOf& at) {
+    const results<Out...> made =
+        on_cpu::take_apart<narrowing::cast, Out...>(function(argument<In>(at(In{}))...));
+    (write_on_host<typename Out::value>(at(Out{}), entry<Out>(made)), ...);
   }
 
   /// Does the whole blocks of a run, and returns how many elements that was.
   template <class Function>
   static index_t run_dense(Function& function, const uintptr* at, index_t length) {
-    if (length >= block && detail::run_by_library(function, at, length * types::widest)) {
+    if (length >= block && detail::run_by_library(function, at, length * types::widest))
       return length;
-    }
-    uintptr next[] = {at[Out::number]..., at[In::number]...};
-    const index_t whole = types::widest <= 16 ? length - length % block : 0;
-    for (index_t done = 0; done < whole; done += block) {
-      bundle<tagged<Out, batch<typename Out::bits, block>>...> made;
-      for (uintptr i = 0; i < block; ++i) {
-        const results<Out...> one = call(function, next[In::number] + i * In::size...);
-        ((entry<Out>(made).items[i] = entry<Out>(one)), ...);
-      }
-      (std::memcpy(reinterpret_cast<void*>(next[Out::number]), &entry<Out>(made),
-                   block * Out::size),
-       ...);
-      ((next[Out::number] += block * Out::size), ...);
-      ((next[In::number] += block * In::size), ...);
+    const addresses<types::count> first{{at[Out::number]..., at[In::number]...}};
+    const index_t whole = length - length % block;
+    for (uintptr done = 0; done < magnitude(whole); done += block) {
+      DEVSPAN_DETAIL_INDEPENDENT
+      for (uintptr i = 0; i < block; ++i)
+        run_one(function, element_place<types::count>{first, done + i});
     }
     return whole;
   }
@@ -107,9 +125,10 @@ class host_loop<type_list<Out...>, type_list<In...>> {
     const index_t step[] = {steps[Out::number]...,
                             steps[In::number]...};  // which no store can change
     for (index_t i = first; i < end; ++i) {
-      const results<Out...> one =
-          call(function, offset_by(at[In::number], i * step[In::number])...);
-      (store(offset_by(at[Out::number], i * step[Out::number]), entry<Out>(one)), ...);
+      run_one(function, [&](auto which) {
+        constexpr int k = decltype(which)::number;
+        return offset_by(at[k], i * step[k]);
+      });
     }
   }
 };

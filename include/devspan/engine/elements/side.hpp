@@ -24,6 +24,7 @@ enum class narrowing : bool { cast, round };
 
 // `call` calls a function, and `take_apart` turns what it returned into one element for each
 // output.
+// NOLINTBEGIN(bugprone-macro-parentheses): `where` is a list of specifiers
 #define DEVSPAN_DETAIL_SIDE(name, where)                                            \
   struct name {                                                                     \
     template <class Function, class... Elements>                                    \
@@ -62,18 +63,19 @@ enum class narrowing : bool { cast, round };
                                                                                     \
     template <narrowing How, class... Out, class... Values>                         \
     where static results<Out...> collect(Values&&... values) {                      \
-      return {{detail::recast<typename Out::bits>(                                  \
+      return {{detail::bytes_of<typename Out::bits>(                                \
           narrow_to<How, typename Out::value>(static_cast<Values&&>(values)))}...}; \
     }                                                                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Whether a result for one output is a tuple around its element, as `auto [y] =` would have it.
 template <class Result, class T, class = void>
 inline constexpr bool is_tuple_of_one = false;
 template <class Result, class T>
-inline constexpr bool is_tuple_of_one<
-    Result, T, std::enable_if_t<std::tuple_size<std::decay_t<Result>>::value == 1>> =
-    !std::is_constructible_v<T, Result>;
+inline constexpr bool
+    is_tuple_of_one<Result, T, decltype(void(sizeof(std::tuple_size<std::decay_t<Result>>)))> =
+        std::tuple_size_v<std::decay_t<Result>> == 1 && !std::is_constructible_v<T, Result>;
 
 DEVSPAN_DETAIL_SIDE(on_cpu, inline);
 #ifdef __CUDACC__

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "devspan/engine/elements/host_access.hpp"
 #include "devspan/engine/host_order.hpp"
 #include "devspan/engine/reduce/reducer.hpp"
 #include "devspan/engine/reduce/reduction_plan.hpp"
@@ -92,8 +93,7 @@ class host_reduction<type_list<In...>, Result, Reducer> {
     if constexpr (Input::is_index) {
       return lazy_index{first, static_cast<index_t>(step), position};
     } else {
-      return detail::recast<typename Input::value>(
-          load<typename Input::bits>(first + position * step));
+      return read_on_host<typename Input::value>(first + position * step);
     }
   }
 
@@ -109,24 +109,29 @@ class host_reduction<type_list<In...>, Result, Reducer> {
     } while (slower.advance(start));
   }
 
+  static offsets dense_offsets(uintptr lane) noexcept { return {{lane * In::size...}}; }
+
+  void add_lane(part& stretch, const offsets& first, const offsets& lane, const offsets& along,
+                u32 position) const {
+    how_.add(stretch, element<In>(first.of[In::number] + lane.of[In::number], along.of[In::number],
+                                  position)...);
+  }
+
   /// One stretch for each lane, whose starts are `across` apart. Each goes to `take(lane, state)`.
   template <std::size_t... Lane, class Take>
   void fold_lanes(std::index_sequence<Lane...> /*lanes*/, const offsets& first,
                   const offsets& across, const offsets& along, index_t length,
                   const Take& take) const {
     part stretches[] = {(static_cast<void>(Lane), how_.nothing)...};
-    const auto fold = [&](const offsets& apart) {
-      for (u32 position = 0; position < length; ++position) {
-        for (uintptr lane = 0; lane < sizeof...(Lane); ++lane) {
-          how_.add(stretches[lane], element<In>(first.of[In::number] + lane * apart.of[In::number],
-                                                along.of[In::number], position)...);
-        }
-      }
-    };
     if (((across.of[In::number] == In::size) && ...)) {
-      fold({{In::size...}});
+      for (u32 position = 0; position < length; ++position) {
+        (add_lane(stretches[Lane], first, dense_offsets(Lane), along, position), ...);
+      }
     } else {
-      fold(across);
+      for (u32 position = 0; position < length; ++position) {
+        for (u32 lane = 0; lane < lanes; ++lane)
+          add_lane(stretches[lane], first, offsets{}.moved(across, lane), along, position);
+      }
     }
     for (u32 lane = 0; lane < sizeof...(Lane); ++lane) take(lane, how_.settled(stretches[lane]));
   }
@@ -149,13 +154,14 @@ class host_reduction<type_list<In...>, Result, Reducer> {
   void run_one(const uintptr* at, index_t column) const {
     deep_cascade<Reducer> sums;
     const offsets along = strides_of(reduced_);
-    const offsets past_lanes = offsets{}.moved(along, lanes);
+    const offsets across = along;
+    const offsets along_lane = offsets{}.moved(along, lanes);
     for_each_run(at, column, [&](const offsets& start) {
       index_t done = 0;
       while (reduced_.extents[0] - done >= lanes) {
         const index_t length = smaller(stretch_length, (reduced_.extents[0] - done) / lanes);
         state all = how_.identity();
-        fold_lanes(std::make_index_sequence<lanes>{}, start.moved(along, done), along, past_lanes,
+        fold_lanes(std::make_index_sequence<lanes>{}, start.moved(along, done), across, along_lane,
                    length, [&](u32 /*lane*/, const state& few) { all = how_.combine(all, few); });
         sums.add(how_, all);
         done += length * lanes;
