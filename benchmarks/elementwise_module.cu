@@ -60,9 +60,10 @@ __global__ void plain_stencil(const float* __restrict__ x, float* __restrict__ y
   const auto k = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   const auto row = static_cast<int>(blockIdx.z) * n + static_cast<int>(blockIdx.y);
   if (k >= n - 2) return;
-  const float* const c = x + (row * n + k + n * n + n + 1);
+  const int plane = n * n;
+  const float* const c = x + (row * n + k + plane + n + 1);
   y[row * n + k] =
-      laplacian{}(*c, *(c - n * n), *(c + n * n), *(c - n), *(c + n), *(c - 1), *(c + 1));
+      laplacian{}(*c, *(c - plane), *(c + plane), *(c - n), *(c + n), *(c - 1), *(c + 1));
 }
 
 struct adam {

@@ -2,7 +2,7 @@
 
 import argparse
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Case:
         self.x = torch.randn(rows, length, dtype=torch.bfloat16, device="cuda")
         self.y = torch.empty_like(self.x)
         w = torch.rand(length, dtype=torch.bfloat16, device="cuda")
+        self.peer: Callable[[torch.Tensor], torch.Tensor]
         if operation == "softmax":
             self.mine = partial(ours.softmax, self.x, self.y)
             self.peer = lambda x: torch.softmax(x, -1)

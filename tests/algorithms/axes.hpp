@@ -52,56 +52,82 @@ inline index_t first_least(const floats& values) {
          values.begin();
 }
 
-/// Each trial is two reductions: a sum, and an argmin of data with ties, NaN and infinities.
+/// Values under a random layout, which may be empty, and random axes of it.
+struct random_input {
+  layout shape;
+  random_axes axes;
+  std::vector<index_t> places;
+  floats values;
+
+  random_input(dice& random, const layout& given)
+      : shape(given),
+        axes(random, given.shape),
+        places(given.places()),
+        values(static_cast<std::size_t>(given.capacity)) {}
+
+  /// The elements that go into a result.
+  [[nodiscard]] floats members(std::size_t result) const {
+    floats group;
+    for (const std::size_t element : axes.groups[result]) {
+      group.push_back(values[static_cast<std::size_t>(places[element])]);
+    }
+    return group;
+  }
+};
+
+template <class Side>
+void check_random_sum(Side& side, dice& random, random_input& input) {
+  for (float& value : input.values)
+    value = static_cast<float>(random.between(1, 1 << 20)) * -0x1p-20F;
+  const auto x = laid_out<const float>(side.view(input.values), input.shape);
+  const auto add = [&](const auto& to) { devspan::sum(x, devspan::along{input.axes.axes}, to); };
+  const floats sums = reduced<float>(side, random, input.axes, add);
+  for (std::size_t at = 0; at < sums.size(); ++at) {
+    const floats group = input.members(at);
+    const long double exact = std::accumulate(group.begin(), group.end(), 0.0L);
+    if (!is_close(sums[at], exact, 2e-6L))
+      FAIL("sum " << at << ": " << sums[at] << ", not " << exact);
+  }
+}
+
+/// The data has ties, and NaN, infinities or signed zeros.
+template <class Side>
+void check_random_argmin(Side& side, dice& random, random_input& input) {
+  const float odd_ones[] = {nan, HUGE_VALF, -HUGE_VALF, -0.0F};
+  const float odd_one = odd_ones[random.below(4)];
+  const index_t rarity = random.between(1, 300);
+  for (float& value : input.values) {
+    value = random.one_in(rarity) ? odd_one : static_cast<float>(random.between(0, 9));
+  }
+  const auto x = laid_out<const float>(side.view(input.values), input.shape);
+  const auto find = [&](const auto& to) {
+    devspan::argmin(x, devspan::along{input.axes.axes}, to);
+  };
+  if (input.places.empty()) {
+    CHECK_REFUSED(reduced<index_t>(side, random, input.axes, find), invalid_argument,
+                  {"empty axis"});
+    return;
+  }
+  std::vector<index_t> expected(input.axes.groups.size());
+  for (std::size_t at = 0; at < expected.size(); ++at)
+    expected[at] = first_least(input.members(at));
+  REQUIRE((reduced<index_t>(side, random, input.axes, find) == expected));
+}
+
+/// Each trial is two reductions.
 template <class Side>
 void check_random_axes(Side& side, int trials, index_t max_size) {
-  using namespace devspan;
   dice random(2);
   for (int trial = 0; trial < trials; ++trial) {
-    shape_type shape =
+    const shape_type shape =
         random_shape(random, random.between(1, random.one_in(100) ? max_size : 9000));
-    const layout strided = random_layout(random, shape, role::input);
-    layout cut = strided;
-    if (random.one_in(20)) cut.shape[random.below(shape.size())] = 0;
-    const random_axes axes(random, cut.shape);
-    INFO(cut.text() << " into " << row_major_layout(axes.kept_shape).text());
-    if (axes.groups.empty()) continue;
-    const auto places = cut.places();
-    floats values(static_cast<std::size_t>(strided.capacity));
-    const auto members = [&](std::size_t result) {
-      floats group;
-      for (const std::size_t element : axes.groups[result]) {
-        group.push_back(values[static_cast<std::size_t>(places[element])]);
-      }
-      return group;
-    };
-
-    for (float& value : values) value = static_cast<float>(random.between(1, 1 << 20)) * -0x1p-20F;
-    auto x = laid_out<const float>(side.view(values), cut);
-    const auto sums =
-        reduced<float>(side, random, axes, [&](auto to) { sum(x, along{axes.axes}, to); });
-    for (std::size_t at = 0; at < sums.size(); ++at) {
-      const floats group = members(at);
-      const long double exact = std::accumulate(group.begin(), group.end(), 0.0L);
-      if (!is_close(sums[at], exact, 2e-6L))
-        FAIL("sum " << at << ": " << sums[at] << ", not " << exact);
-    }
-
-    const float odd_ones[] = {nan, HUGE_VALF, -HUGE_VALF, 0.0F, -0.0F};
-    const index_t rarity = random.between(1, 300);
-    const std::size_t kind = random.below(5);
-    for (float& value : values) {
-      value = random.one_in(rarity) ? odd_ones[kind] : static_cast<float>(random.between(0, 9));
-    }
-    x = laid_out<const float>(side.view(values), cut);
-    const auto find = [&](auto to) { argmin(x, along{axes.axes}, to); };
-    if (places.empty()) {
-      CHECK_REFUSED(reduced<index_t>(side, random, axes, find), invalid_argument, {"empty axis"});
-    } else {
-      std::vector<index_t> expected(axes.groups.size());
-      for (std::size_t at = 0; at < expected.size(); ++at) expected[at] = first_least(members(at));
-      REQUIRE((reduced<index_t>(side, random, axes, find) == expected));
-    }
+    layout strided = random_layout(random, shape, role::input);
+    if (random.one_in(20)) strided.shape[random.below(shape.size())] = 0;
+    random_input input(random, strided);
+    INFO(strided.text() << " into " << row_major_layout(input.axes.kept_shape).text());
+    if (input.axes.groups.empty()) continue;
+    check_random_sum(side, random, input);
+    check_random_argmin(side, random, input);
     side.forget();
   }
 }

@@ -70,7 +70,7 @@ TEST_CASE_METHOD(device_side,
   for (index_t i = 0; i < side * side; ++i) {
     const index_t expected =
         2 * ((i < side ? 24 : 16) + (i % side == 0 ? 3 : 1)) + (i / side == side - 1 ? 6 : 2);
-    wrong += widen(result[static_cast<std::size_t>(i + 1)]) != static_cast<float>(expected);
+    if (widen(result[static_cast<std::size_t>(i + 1)]) != static_cast<float>(expected)) ++wrong;
   }
   CHECK(wrong == 0);
   CHECK(widen(result.front()) == 2);

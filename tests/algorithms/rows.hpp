@@ -89,6 +89,7 @@ floats check_centred(Side& side, index_t rows, index_t length, index_t padding) 
   const auto positives = side.read(found.positives);
   const auto numbers = side.read(found.numbers);
   index_t wrong = 0;
+  const auto note = [&](bool is_wrong) { wrong += is_wrong ? 1 : 0; };
   for (std::size_t row = 0; row < means.size(); ++row) {
     const auto start = static_cast<std::size_t>(static_cast<index_t>(row) * pitch + padding);
     const float* const first = values.data() + start;
@@ -99,11 +100,11 @@ floats check_centred(Side& side, index_t rows, index_t length, index_t padding) 
         positives[row] != std::count_if(first, first + length, [](float x) { return x > 0; }) ||
         numbers[row] != static_cast<index_t>(row);
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      wrong += !(std::fabs(centred[start + i] - (first[i] - mean) * widen(weights[i])) < 1e-4) ||
-               coded[start + i] != (first[i] == *top ? 127 : std::nearbyint(first[i]));
+      note(!(std::fabs(centred[start + i] - (first[i] - mean) * widen(weights[i])) < 1e-4) ||
+           coded[start + i] != (first[i] == *top ? 127 : std::nearbyint(first[i])));
     }
     for (std::size_t i = start - static_cast<std::size_t>(padding); i < start; ++i) {
-      wrong += centred[i] != values[i] || coded[i] != 99;
+      note(centred[i] != values[i] || coded[i] != 99);
     }
   }
   REQUIRE(wrong == 0);

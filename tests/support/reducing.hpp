@@ -106,7 +106,7 @@ struct first_greatest_byte {
     std::vector<int> values;
     values.reserve(group.size());
     for (const std::size_t element : group)
-      values.push_back(with_elements(element, std::negate<int>()));
+      values.push_back(with_elements(element, std::negate<>()));
     return std::min_element(values.begin(), values.end()) - values.begin();
   }
 };

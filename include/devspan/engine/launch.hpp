@@ -60,7 +60,7 @@ struct stored_walker {
 
 template <class Walker>
 __device__ __forceinline__ const Walker& unstored(const Walker& walker) {
-  return walker;
+  return walker;  // NOLINT(bugprone-return-const-ref-from-parameter): a kernel's parameter
 }
 template <class Walker>
 __device__ __forceinline__ const Walker& unstored(const stored_walker<Walker>& stored) {
@@ -91,7 +91,7 @@ stored_walker<Walker> store_walker(const Walker& walker, scratch_space& scratch,
     parcel<words> next{};
     std::memcpy(&next, reinterpret_cast<const char*>(&walker) + done,
                 smaller(bytes, sizeof walker - done));
-    launch_kernel<&deliver<words>>({1, words, 0}, work, next, stored + done / sizeof(uint4));
+    launch_kernel<&deliver<words>>({1, words, 0}, work, next, stored + done / bytes * words);
   }
   return {reinterpret_cast<const Walker*>(stored)};
 }

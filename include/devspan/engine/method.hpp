@@ -50,7 +50,8 @@ inline bool prefers_rows(const plan& layout, const operand_census& operands, int
 inline bool prefers_tiles(const plan& layout, const operand_census& operands,
                           const policy& rules) noexcept {
   // An output with gaps would be stored a few bytes at a time.
-  const index_t least_solid = operands.transposed > 0 ? 2 * sector_bytes : 2 * line_bytes;
+  const index_t least_solid =
+      operands.transposed > 0 ? 2 * index_t{sector_bytes} : 2 * index_t{line_bytes};
   if (layout.solid_bytes(0) < least_solid) return false;
   if (operands.transposed == 0 && !operands.are_narrow()) return false;
   index_t gain = 3 + 2 * operands.transposed + (operands.are_narrow() ? 1 : 0) - operands.count;

@@ -46,7 +46,7 @@ struct tagged {
 
 /// One value for each of several operands: a tuple that device code can use.
 template <class... Tagged>
-struct bundle : Tagged... {};
+struct bundle : Tagged... {};  // NOLINT(misc-multiple-inheritance): as tuples are made
 
 /// The value for `Operand` in a bundle.
 template <class Operand, class Value>

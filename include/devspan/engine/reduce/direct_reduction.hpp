@@ -42,7 +42,8 @@ DEVSPAN_DETAIL_OUTLINED inline seating seat_for_shares(const reduction_job& job,
     const index_t blocks = results * lanes / threads;
     const bool wants_more =
         blocks < job.rules.reduce_blocks || (!job.is_columnar && lanes < warp_threads);
-    if (blocks >= job.rules.reduce_unsplit_blocks && !(wants_more && shares >= 8 * lanes)) break;
+    const bool fills_the_gpu = blocks >= job.rules.reduce_unsplit_blocks;
+    if (fills_the_gpu && (!wants_more || shares < 8 * lanes)) break;
     lanes *= 2;
   }
   return {smaller(threads / lanes, results), lanes, job.is_columnar};

@@ -48,7 +48,8 @@ DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
 inline bool is_worth_tiling(const tile_plan& tile, const reduction_job& job) noexcept {
   index_t longest = 1;
   for (int axis = 0; axis < job.reduced_rank; ++axis) longest = larger(longest, tile.extent(axis));
-  const bool has_wide_columns = job.is_columnar && job.kept.solid_bytes(0) >= 4 * line_bytes &&
+  const bool has_wide_columns = job.is_columnar &&
+                                job.kept.solid_bytes(0) >= 4 * index_t{line_bytes} &&
                                 job.layout.operands[0].element_size >= 4;
   return tile.size() >= tuning::tile_threads && (longest >= 16 || !has_wide_columns);
 }

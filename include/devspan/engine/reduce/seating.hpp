@@ -57,7 +57,7 @@ class seating {
       team.each([&](u32 thread) {
         const seat mine = seat_of(thread);
         const bool gives = mine.is_taken && mine.lane >= half && mine.lane < 2 * half;
-        if (gives) how.store_state(memory + u32{thread * bytes}, states[thread]);
+        if (gives) how.store_state(offset_by(memory, thread * bytes), states[thread]);
       });
       if (stays_in_warp_) {
         team.sync_warp();
@@ -67,7 +67,7 @@ class seating {
       team.each([&](u32 thread) {
         const seat mine = seat_of(thread);
         if (!mine.is_taken || mine.lane >= half || mine.lane + half >= lanes_) return;
-        const shared_address theirs = memory + u32{thread * bytes + half * lane_bytes};
+        const shared_address theirs = offset_by(memory, thread * bytes + half * lane_bytes);
         states[thread] = how.combine(states[thread], how.load_state(theirs));
       });
     }

@@ -14,12 +14,11 @@ inline constexpr int max_short_length = 64;
 /// How far each element of a result lies from the first, for one input: in bytes of shared memory,
 /// or as an index.
 struct short_table {
-  int offsets[max_short_length];
+  int offsets[max_short_length] = {};
 
   /// The elements are listed in the order of the last operand's strides, so that `argmax`'s index
   /// grows.
-  DEVSPAN_DETAIL_COLD short_table(const tile_plan& tile, int reduced_rank, int k) noexcept
-      : offsets{} {
+  DEVSPAN_DETAIL_COLD short_table(const tile_plan& tile, int reduced_rank, int k) noexcept {
     const plan& layout = tile.layout();
     const plan::operand& last = layout.operands[layout.operand_count - 1];
     index_t listed = 1;

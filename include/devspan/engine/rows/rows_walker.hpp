@@ -63,7 +63,7 @@ class rows_walker<Outputs, Inputs, type_list<PerRow...>> {
   template <class Side, class Group, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address shared,
                                  Functor& functor) const {
-    const shared_address stage = shared + u32{exchange_bytes_ + mine.slot * stage_bytes_};
+    const shared_address stage = offset_by(shared, exchange_bytes_ + mine.slot * stage_bytes_);
     DEVSPAN_DETAIL_ROLLED
     for (u32 row = mine.group * rows_per_block_ + mine.slot; row < row_count_;
          row += rows_per_round_) {

@@ -23,7 +23,9 @@ class thread_group {
  public:
   __device__ __forceinline__ thread_group(const row_seat& seat, shared_address exchange,
                                           mailbox* all_mailboxes)
-      : seat_(seat), exchange_(exchange), mailboxes_(all_mailboxes + seat.group * seat.parts) {
+      : seat_(seat),
+        exchange_(exchange),
+        mailboxes_(all_mailboxes + std::size_t{seat.group} * seat.parts) {
     const u32 first_in_warp = (threadIdx.x - seat.lane) % warp_threads;
     mask_ = seat.lanes >= warp_threads ? ~0U : ((1U << seat.lanes) - 1) << first_in_warp;
   }
@@ -96,7 +98,7 @@ class thread_group {
     const u32 warps = (holders + warp_threads - 1) / warp_threads;
     if (warp < warps) {
       mine = butterfly(how, mine, warp_threads, ~0U);
-      if (seat_.lane % warp_threads == 0) how.store_state(exchange_ + warp * bytes, mine);
+      if (seat_.lane % warp_threads == 0) how.store_state(offset_by(exchange_, warp * bytes), mine);
     }
     __syncthreads();
     State total = how.load_state(exchange_);

@@ -50,7 +50,8 @@ class dense_walker<type_list<Out...>, type_list<In...>> {
         const course mine{start + u32{thread * length}, workers * length};
         finish(action, mine, fetch<In>(mine)...);
       }
-      if (thread < count % share) types::run_at(action, place_of(start + workers * share + thread));
+      if (thread < count % share)
+        types::run_at(action, place_of(start + u32{workers * share} + thread));
     });
   }
 
