@@ -71,7 +71,8 @@ def test_drops_during_a_capture_leave_it_intact(m, doubled):
 
 def test_dropped_results_do_not_pile_up(m, doubled):
     x, side = torch.ones(1 << 22, device="cuda"), torch.cuda.Stream()
-    before, most = torch.cuda.memory_allocated(), 0
+    # The pool may still hold what the other binder's module dropped.
+    before, most = pool_bytes() + torch.cuda.memory_allocated(), 0
     m.delay(side)
     for _ in range(1000):
         doubled(x)
