@@ -95,10 +95,9 @@ floats check_centred(Side& side, index_t rows, index_t length, index_t padding) 
     const float* const first = values.data() + start;
     const double mean = std::accumulate(first, first + length, 0.0) / static_cast<double>(length);
     const auto [least, top] = std::minmax_element(first, first + length);
-    wrong +=
-        !(std::fabs(means[row] - mean) < 1e-5) || lowest[row] != *least ||
-        positives[row] != std::count_if(first, first + length, [](float x) { return x > 0; }) ||
-        numbers[row] != static_cast<index_t>(row);
+    note(!(std::fabs(means[row] - mean) < 1e-5) || lowest[row] != *least ||
+         positives[row] != std::count_if(first, first + length, [](float x) { return x > 0; }) ||
+         numbers[row] != static_cast<index_t>(row));
     for (std::size_t i = 0; i < weights.size(); ++i) {
       note(!(std::fabs(centred[start + i] - (first[i] - mean) * widen(weights[i])) < 1e-4) ||
            coded[start + i] != (first[i] == *top ? 127 : std::nearbyint(first[i])));

@@ -126,7 +126,7 @@ row_division division_of(index_t rows, index_t length) {
   const any_view weight = view({{rows, length}, {0, 1}}, 3);
   const rows_plan whole({{&y, role::written}, {&x, role::read}, {&weight, role::read}},
                         {nullptr, 0});
-  return {whole, whole.rows, 3, 8, test::h200_policy(), [](int, int) { return index_t{6 * 132}; }};
+  return {whole, whole.rows, 3, 8, test::h200_policy(), [](int, int) { return index_t{6} * 132; }};
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ TEST_CASE("a row stays on the chip wherever it fits, and a weight takes no room"
   }
   const row_division huge = division_of(1, index_t{1} << 33);
   CHECK(huge.stage_bytes == 0);
-  CHECK(huge.parts == 6 * 132);
+  CHECK(huge.parts == 792);
 }
 
 TEST_CASE("rows of any length and any number of inputs stay within the GPU's means") {

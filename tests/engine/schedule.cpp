@@ -14,6 +14,7 @@ using test::calls::b4;
 template <class Case>
 plan plan_of(const std::vector<test::layout>& layouts) {
   std::vector<any_view> views;
+  views.reserve(layouts.size());
   for (const test::layout& each : layouts) {
     views.push_back(
         each.over(reinterpret_cast<void*>((views.size() + 1) << 40), dtype_of<b4>, on_host()));
@@ -30,12 +31,11 @@ counts methods_for(const std::vector<test::layout>& layouts) {
   return seen.of;
 }
 
-const test::layout dense = test::row_major_layout({4000, 2000});
-const test::layout transposed{{4000, 2000}, {1, 4000}};
-
 }  // namespace
 
 TEST_CASE("each kind of layout gets its kernel") {
+  const test::layout dense = test::row_major_layout({4000, 2000});
+  const test::layout transposed{{4000, 2000}, {1, 4000}};
   const auto methods = [](const test::layout& x, const test::layout& y) {
     return methods_for<b4>({y, x});
   };
@@ -75,6 +75,8 @@ TEST_CASE("the general walker keeps warps on whole lines of an output with gaps"
 }
 
 TEST_CASE("no GPU is asked for more shared memory than lets three tiles run at once") {
+  const test::layout dense = test::row_major_layout({4000, 2000});
+  const test::layout transposed{{4000, 2000}, {1, 4000}};
   using call = test::mixing_case<type_list<b4>, type_list<b4, b4, b4, b4, b4, b4, b4>>;
   const plan layout = plan_of<call>({dense, dense, dense, dense, dense, dense, dense, transposed});
   const gpu_limits maxwell{5, 16, 65536, 49152};
@@ -83,7 +85,7 @@ TEST_CASE("no GPU is asked for more shared memory than lets three tiles run at o
   for (const gpu_limits& gpu : {maxwell, turing, ada, test::h200}) {
     const shared_sources sources(layout);
     const tile_plan tile(sources, tile_budget(sources, policy_for(gpu)));
-    CHECK(3 * (tile.shared_bytes() + 1024) <= gpu.shared_per_multiprocessor);
+    CHECK(3 * (index_t{tile.shared_bytes()} + 1024) <= gpu.shared_per_multiprocessor);
     CHECK(tile.size() >= tuning::tile_threads);
   }
 }

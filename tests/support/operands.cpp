@@ -37,7 +37,7 @@ layout window_of(dice& random, const layout& whole, const shape_type& shape) {
 random_operands::random_operands(dice& random, const shape_type& shape,
                                  const std::vector<element>& elements, std::size_t outputs) {
   const bool all_dense = random.one_in(8);
-  const bool outputs_alike = random.one_in(2);
+  const std::size_t alike_outputs = outputs * (1 - random.below(2));
   const bool has_shifts = !all_dense && random.one_in(3);
   std::vector<layout> wholes(elements.size());
   for (const auto [size, alignment] : elements) {
@@ -53,21 +53,26 @@ random_operands::random_operands(dice& random, const shape_type& shape,
       if (!whole.shape.empty()) next.shape = window_of(random, whole, shape);
     } else if (all_dense) {
       next.shape = row_major_layout(shape);
+    } else if (k < alike_outputs && k > 0) {
+      next.shape = operands_[0].shape;
     } else if (k < outputs) {
-      const bool copies = k > 0 && outputs_alike;
-      next.shape = copies ? operands_[0].shape : random_layout(random, shape, role::output);
+      next.shape = random_layout(random, shape, role::output);
     } else if (has_shifts) {
       wholes[k] = with_margins(random, shape);
       next.shape = window_of(random, wholes[k], shape);
     } else {
       next.shape = random_layout(random, shape, role::input);
     }
-    const bool has_buffer = size != 0 && next.source == k;
-    if (has_buffer && random.one_in(2)) next.skew += alignment % size;
-    buffers_.push_back(
-        random.bytes(has_buffer ? next.skew + next.shape.capacity * size + guard_bytes : 0));
+    buffers_.push_back(size != 0 && next.source == k ? make_buffer(random, next, alignment)
+                                                     : memory::value_type());
     operands_.push_back(next);
   }
+}
+
+std::vector<unsigned char> random_operands::make_buffer(dice& random, operand& owner,
+                                                        index_t alignment) {
+  if (random.one_in(2)) owner.skew += alignment % owner.size;
+  return random.bytes(owner.skew + owner.shape.capacity * owner.size + guard_bytes);
 }
 
 std::vector<index_t> random_operands::places(std::size_t k) const {

@@ -40,6 +40,8 @@ class random_operands {
     index_t skew;  ///< bytes before the buffer's first element
   };
 
+  static std::vector<unsigned char> make_buffer(dice& random, operand& owner, index_t alignment);
+
   std::vector<operand> operands_;
   memory buffers_;
 };

@@ -67,8 +67,8 @@ class fenced_operands {
     for (const devspan::any_view& view : views_) {
       if (view.address() == 0 || view.empty()) continue;
       const auto bytes = devspan::detail::footprint_of(view);
-      ASAN_UNPOISON_MEMORY_REGION(reinterpret_cast<void*>(bytes.first_byte()),
-                                  bytes.last_byte() + 1 - bytes.first_byte());
+      const auto* const first = reinterpret_cast<const unsigned char*>(bytes.first_byte());
+      ASAN_UNPOISON_MEMORY_REGION(first, bytes.last_byte() + 1 - bytes.first_byte());
     }
   }
   fenced_operands(const fenced_operands&) = delete;
