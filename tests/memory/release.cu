@@ -92,7 +92,7 @@ __global__ void go_on_below(cudaGraphConditionalHandle loop, const float* total,
 }
 }  // namespace
 
-TEST_CASE_METHOD(releases, "gpu: a reduction may be captured into a loop's body", "[loop]") {
+TEST_CASE_METHOD(releases, "gpu: a reduction may be captured into a loop's body") {
   const auto x = view(floats(16385, 1), a);
   const auto total = view(floats{0}, a);
   cudaGraph_t graph = nullptr;
