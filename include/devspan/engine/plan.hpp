@@ -80,13 +80,19 @@ struct plan {
     return true;
   }
 
+  /// The bits that are set in operand `k`'s address, or in a stride from `first_axis` on. A power
+  /// of two divides this exactly if it divides every address that those axes lead to.
+  [[nodiscard]] uintptr address_bits(int k, int first_axis) const noexcept {
+    uintptr bits = operands[k].address;
+    for (int axis = first_axis; axis < rank; ++axis) bits |= magnitude(operands[k].strides[axis]);
+    return bits;
+  }
+
   /// Whether every address and stride is a multiple of its element's size. The answer holds for
   /// sizes that are powers of two.
   [[nodiscard]] DEVSPAN_DETAIL_COLD bool is_aligned() const noexcept {
     for (int k = 0; k < operand_count; ++k) {
-      uintptr bits = operands[k].address;
-      for (int axis = 0; axis < rank; ++axis) bits |= magnitude(operands[k].strides[axis]);
-      if ((bits & magnitude(operands[k].element_size - 1)) != 0) return false;
+      if ((address_bits(k, 0) & magnitude(operands[k].element_size - 1)) != 0) return false;
     }
     return true;
   }

@@ -18,9 +18,9 @@ namespace detail {
 /// Whether every row of the leader is a whole number of aligned packs.
 inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
   const plan::operand& leader = layout.operands[0];
-  uintptr offsets = leader.address | magnitude(layout.extents[0] * leader.element_size);
-  for (int axis = 1; axis < layout.rank; ++axis) offsets |= magnitude(leader.strides[axis]);
-  return offsets % magnitude(pack_length * leader.element_size) == 0;
+  const uintptr row_starts = layout.address_bits(0, 1);
+  const uintptr row_bytes = magnitude(layout.extents[0] * leader.element_size);
+  return (row_starts | row_bytes) % magnitude(pack_length * leader.element_size) == 0;
 }
 
 /// `pack_length` is 0 if there can be no packs.

@@ -89,11 +89,10 @@ struct row_division {
     for (int k = 0; k < count; ++k) {
       if (rows.operands[k].address % magnitude(rows.operands[k].element_size) != 0) return false;
     }
-    uintptr offsets = leader.address | magnitude(whole.length * leader.element_size);
-    for (int axis = 0; axis < rows.rank && rows.size() > 1; ++axis)
-      offsets |= magnitude(leader.strides[axis]);
-    return whole.length >= 2 * pack_length ||
-           offsets % magnitude(pack_length * leader.element_size) == 0;
+    if (whole.length >= 2 * pack_length) return true;
+    const uintptr row_starts = rows.size() > 1 ? rows.address_bits(0, 0) : leader.address;
+    const uintptr row_bytes = magnitude(whole.length * leader.element_size);
+    return (row_starts | row_bytes) % magnitude(pack_length * leader.element_size) == 0;
   }
 
   /// A thread gets several packs, to share its set-up, unless there are too few rows to fill the

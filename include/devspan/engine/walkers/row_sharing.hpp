@@ -36,13 +36,10 @@ struct row_sharing {
   DEVSPAN_DETAIL_COLD row_sharing(const plan& layout, u32 pack_length, u32 packs_each,
                                   u32 block_threads) noexcept
       : length(static_cast<u32>(layout.extents[0])) {
-    uintptr offsets = layout.operands[0].address;
-    for (int axis = 1; axis < layout.rank; ++axis) {
-      offsets |= magnitude(layout.operands[0].strides[axis]);
-    }
+    const bool rows_start_on_lines = layout.address_bits(0, 1) % 128 == 0;
     // In a long row, a few idle threads at the start put every warp on whole 128-byte lines.
     const u32 row_packs = length / pack_length;
-    line_mask = row_packs >= 1024 && offsets % 128 != 0 ? 7 : 0;
+    line_mask = row_packs >= 1024 && !rows_start_on_lines ? 7 : 0;
     const u32 needed = larger<u32>(ceil_div(row_packs + line_mask, packs_each), 1);
     const u32 segments = ceil_div(needed, block_threads);
     const u32 even = ceil_div(needed, segments);
