@@ -46,8 +46,7 @@ DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
 
 /// A thread pays for each line of a tile. Wide columns do as well without tiles if lines are short.
 inline bool is_worth_tiling(const tile_plan& tile, const reduction_job& job) noexcept {
-  index_t longest = 1;
-  for (int axis = 0; axis < job.reduced_rank; ++axis) longest = larger(longest, tile.extent(axis));
+  const index_t longest = tile.extent(tile.longest_axis(0, job.reduced_rank));
   const bool has_wide_columns = job.is_columnar &&
                                 job.kept.solid_bytes(0) >= 4 * index_t{line_bytes} &&
                                 job.layout.operands[0].element_size >= 4;

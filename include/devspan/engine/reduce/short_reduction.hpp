@@ -95,10 +95,7 @@ class short_reduction<type_list<In...>> {
       return axis_entry{
           {tile, order.bits, axis}, offsets::along(tile, axis, steps), result_stride * steps};
     };
-    int longest = job.reduced_rank;
-    for (int axis = longest; axis < tile.layout().rank; ++axis) {
-      if (tile.extent(axis) > tile.extent(longest)) longest = axis;
-    }
+    const int longest = tile.longest_axis(job.reduced_rank, tile.layout().rank);
     lanes_ = static_cast<u32>(ceil_div<index_t>(tile.extent(longest), together));
     step_ = describe(longest, lanes_);
     items_ = static_cast<u32>(tile.kept_size() / tile.extent(longest)) * lanes_;

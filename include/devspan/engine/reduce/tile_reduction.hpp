@@ -140,10 +140,7 @@ class tile_reduction<type_list<In...>> {
         stage_bytes_(static_cast<u32>(tile.shared_bytes())),
         grid_(tile, order),
         target_(job.target) {
-    int longest = 0;
-    for (int axis = 0; axis < job.reduced_rank; ++axis) {
-      if (tile.extent(axis) > tile.extent(longest)) longest = axis;
-    }
+    const int longest = tile.longest_axis(0, job.reduced_rank);
     index_t ranges = 1;
     index_t lines = 1;
     for (int axis = 0; axis < tile.layout().rank; ++axis) {

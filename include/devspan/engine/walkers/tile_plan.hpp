@@ -73,6 +73,14 @@ class tile_plan {
   [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
   [[nodiscard]] index_t extent(int axis) const noexcept { return extents_[axis]; }
   [[nodiscard]] index_t size() const noexcept { return element_count({extents_, layout_.rank}); }
+  /// The first of the tile's longest axes, among those from `first` up to `end`.
+  [[nodiscard]] int longest_axis(int first, int end) const noexcept {
+    int longest = first;
+    for (int axis = first; axis < end; ++axis) {
+      if (extents_[axis] > extents_[longest]) longest = axis;
+    }
+    return longest;
+  }
   [[nodiscard]] bool is_cut(int axis) const noexcept {
     return extents_[axis] < layout_.extents[axis];
   }

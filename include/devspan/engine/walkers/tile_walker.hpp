@@ -78,10 +78,7 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
     const auto describe = [&](int axis) {
       return shared_axis{{tile, bits, axis}, offsets::along(tile, axis)};
     };
-    int longest = 0;
-    for (int axis = 0; axis < tile.layout().rank; ++axis) {
-      if (tile.extent(axis) > tile.extent(longest)) longest = axis;
-    }
+    const int longest = tile.longest_axis(0, tile.layout().rank);
     loop_ = describe(longest);
     for (int axis = 0; axis < tile.layout().rank; ++axis) {
       if (axis != longest && tile.extent(axis) > 1) others_[other_count_++] = describe(axis);
