@@ -5,29 +5,10 @@
 // the work is split among several blocks, each of which leaves a partial state.
 #pragma once
 
-#include "devspan/engine/policy.hpp"
-#include "devspan/engine/reduce/seating.hpp"
+#include "devspan/engine/reduce/job.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// What a reduction's kernel is told about its launch.
-struct reduction_job {
-  const plan& layout;  ///< the inputs, with the reduced axes first
-  const plan& kept;
-  int reduced_rank;
-  bool is_columnar;
-  index_t state_bytes;
-  const destination& target;
-  const policy& rules;
-
-  [[nodiscard]] index_t resident_tiles() const noexcept {
-    return rules.reduce_resident_tiles + (layout.operands[0].element_size <= 2 ? 1 : 0);
-  }
-  [[nodiscard]] index_t most_splits() const noexcept {
-    return larger<index_t>(rules.reduce_max_partials / target.count(), 1);
-  }
-};
 
 /// A result gets more lanes while each still has four shares or more: along rows, up to a warp or
 /// until there are enough blocks. It gets more than that only to fill the GPU.

@@ -3,9 +3,9 @@
 // A `Runner` has `run(body)`, which launches one, and `take(bytes)`, which gives scratch memory.
 #pragma once
 
-#include "devspan/engine/method.hpp"
 #include "devspan/engine/pieces.hpp"
 #include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/reduce/method.hpp"
 #include "devspan/engine/reduce/partials_reduction.hpp"
 #include "devspan/engine/reduce/reduction_plan.hpp"
 #include "devspan/engine/reduce/short_reduction.hpp"
@@ -14,58 +14,6 @@
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
-
-/// Whether every row of the leader is a whole number of aligned packs.
-inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
-  const plan::operand& leader = layout.operands[0];
-  const uintptr row_starts = layout.address_bits(0, 1);
-  const uintptr row_bytes = magnitude(layout.extents[0] * leader.element_size);
-  return (row_starts | row_bytes) % magnitude(pack_length * leader.element_size) == 0;
-}
-
-/// `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
-                                                   int pack_length) noexcept {
-  const plan& layout = job.layout;
-  const method otherwise =
-      layout.size() >= job.rules.reduce_tile_min_elements ? method::tile : method::general;
-  if (pack_length == 0 || layout.transposed_axis() > 0 || !suits_rows(layout, pack_length))
-    return otherwise;
-  const index_t packs = layout.extents[0] / pack_length;
-  if (has_whole_packs(layout, pack_length)) {
-    return packs >= job.rules.reduce_even_row_packs ? method::rows : otherwise;
-  }
-  const index_t size = layout.operands[0].element_size;
-  const bool is_lone =
-      job.reduced_rank == 1 && layout.extents[0] * size < job.rules.reduce_lone_row_bytes;
-  if (is_lone && size > 1 && otherwise == method::tile) return method::tile;
-  const index_t least =
-      job.rules.reduce_odd_row_packs / (size == 1 ? 3 : 1);  // bytes are slow in tiles
-  return packs >= least ? method::rows : otherwise;
-}
-
-/// A thread pays for each line of a tile. Wide columns do as well without tiles if lines are short.
-inline bool is_worth_tiling(const tile_plan& tile, const reduction_job& job) noexcept {
-  const index_t longest = tile.extent(tile.longest_axis(0, job.reduced_rank));
-  const bool has_wide_columns = job.is_columnar &&
-                                job.kept.solid_bytes(0) >= 4 * index_t{line_bytes} &&
-                                job.layout.operands[0].element_size >= 4;
-  return tile.size() >= tuning::tile_threads && (longest >= 16 || !has_wide_columns);
-}
-
-/// Down a column each thread takes neighbouring steps; along a row, neighbouring threads do.
-inline stepping stepping_for(const reduction_job& job, index_t steps) noexcept {
-  const int axis = roomy_axis(job.layout, job.reduced_rank, steps);
-  return share_axis(job.layout, axis, steps,
-                    job.is_columnar ? 1 : lanes_for(job.layout, axis, warp_threads));
-}
-
-DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job, bool is_short) noexcept {
-  const policy& rules = job.rules;
-  const index_t room = is_short ? rules.tile_bytes : rules.gpu.shared_for(job.resident_tiles()) / 2;
-  const index_t bytes = job.layout.size() * job.layout.operands[0].element_size;
-  return larger(rules.tile_min_bytes, smaller(room, bytes / rules.tile_min_count));
-}
 
 template <class Inputs, class Runner>
 class reduction_schedule;
