@@ -11,17 +11,17 @@
 // A thread's packs are all in one row, so it finds the row and the shifts only once.
 #pragma once
 
+#include "devspan/engine/elements/chunks.hpp"
 #include "devspan/engine/walkers/row_sharing.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// How an operand moves along a row, and the range of its bytes.
+/// How an operand moves along a row, and the bytes that a wide load must stay within.
 struct row_motion {
   index_t step;
-  uintptr low;
-  uintptr high;
+  byte_range bytes;
 };
 
 template <class Outputs, class Inputs>
@@ -45,7 +45,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
     }
     for (int k = 0; k < types::count; ++k) {
       const auto [low, high] = layout.bounds(k);
-      along_[k] = {layout.operands[k].strides[0], low, high};
+      along_[k] = {layout.operands[k].strides[0], {low, high}};
     }
   }
 
@@ -211,7 +211,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
       const int last = smaller(pack_number(mine, packs - 1) + 1, static_cast<int>(mine.pack_count));
       const uintptr a = aligned_pack<Input>(mine, larger(mine.first_pack, 0));
       const uintptr b = aligned_pack<Input>(mine, last);
-      if (smaller(a, b) < along.low || larger(a, b) + bytes > along.high) return;
+      if (!along.bytes.holds(smaller(a, b), larger(a, b) + bytes)) return;
       if (spare.owner < 0) spare.owner = Input::number;
     }
     result.is_wide = true;
