@@ -122,8 +122,8 @@ class host_loop<type_list<Out...>, type_list<In...>> {
   template <class Function>
   static void run_strided(Function& function, const uintptr (&at)[std::size_t{types::count}],
                           const index_t* steps, index_t first, index_t end) {
-    const index_t step[] = {steps[Out::number]...,
-                            steps[In::number]...};  // which no store can change
+    // A local copy, which the compiler knows that no store can change.
+    const index_t step[] = {steps[Out::number]..., steps[In::number]...};
     for (index_t i = first; i < end; ++i) {
       run_one(function, [&](auto which) {
         constexpr int k = decltype(which)::number;

@@ -81,8 +81,8 @@ DEVSPAN_DETAIL_SIDE(on_cpu, inline);
 #ifdef __CUDACC__
 DEVSPAN_DETAIL_SIDE(on_gpu, __device__ __forceinline__);
 #else
-using on_gpu =
-    on_cpu;  // work on device views is refused, with a better message than this would give
+// Work on device views is refused elsewhere, with a better message than a missing name would give.
+using on_gpu = on_cpu;
 #endif
 #undef DEVSPAN_DETAIL_SIDE
 

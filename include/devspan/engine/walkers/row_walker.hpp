@@ -4,9 +4,8 @@
 // however the row is offset. An input's pack then straddles two aligned ones, which are loaded
 // whole and shifted together in registers. The few loose elements at either end go one to a thread.
 //
-//   leader    . . a b|c d e f|g h i j|k . . .      a b k are loose;  | is a 16-byte boundary
-//   input     . a b c|d e f g|h i j k|. . . .      c d e f is the end of one load, and most of the
-//   next
+//   leader    . . a b|c d e f|g h i j|k . . .      a, b and k are loose; | is a 16-byte boundary
+//   input     . a b c|d e f g|h i j k|. . . .      c d e f comes from two loads
 //
 // A thread's packs are all in one row, so it finds the row and the shifts only once.
 #pragma once

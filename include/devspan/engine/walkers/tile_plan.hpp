@@ -226,8 +226,8 @@ class tile_plan {
 
   /// The least extent that needs no more tiles, kept to whole sectors where it was.
   [[nodiscard]] index_t balanced(int axis) const noexcept {
-    const bool is_shared_out =
-        axis >= first_kept_ && most_kept_ < max_tile_size;  // among long blocks
+    // A long reduction shares its kept axes out among blocks, where evenness matters more.
+    const bool is_shared_out = axis >= first_kept_ && most_kept_ < max_tile_size;
     index_t unit = 1;
     for (int k = 0; k < layout_.operand_count; ++k) {
       if (first_cut(k) != axis || is_shared_out) continue;
