@@ -1,6 +1,7 @@
 // `transform_rows` on the CPU: one row after another, read again for each pass.
 #pragma once
 
+#include "devspan/engine/elements/host_access.hpp"
 #include "devspan/engine/reduce/host_reduction.hpp"
 #include "devspan/engine/rows/row.hpp"
 #include "devspan/engine/rows/rows_plan.hpp"
@@ -43,7 +44,7 @@ class host_row<type_list<Out...>, type_list<In...>> {
   void write(const Action& action) const {
     for (index_t i = 0; i < size(); ++i) {
       const results<Out...> made = action(element<In>(i)...);
-      (store(place<Out>(i), entry<Out>(made)), ...);
+      (write_on_host<typename Out::value>(place<Out>(i), entry<Out>(made)), ...);
     }
   }
 
@@ -55,7 +56,11 @@ class host_row<type_list<Out...>, type_list<In...>> {
 
   template <class Input>
   [[nodiscard]] auto element(index_t column) const noexcept {
-    return detail::recast<typename Input::value>(fetch_element<Input>(place<Input>(column)));
+    if constexpr (Input::is_index) {
+      return lazy_index{place<Input>(column), 0, 0};
+    } else {
+      return read_on_host<typename Input::value>(place<Input>(column));
+    }
   }
 
   const rows_plan& whole_;
