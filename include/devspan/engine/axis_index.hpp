@@ -5,6 +5,14 @@
 #include "devspan/views/operand.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
+namespace detail {
+
+/// An operand with no memory: bytes at address 0, so that each element's address is its value.
+inline any_view index_operand(dims_ref shape, dims_ref strides) noexcept {
+  return {access{}, 0, dtype_of<char>, shape, strides, true, on_host()};
+}
+
+}  // namespace detail
 
 /// What `index_along` returns: an input with a shape and no memory.
 class axis_index {
@@ -12,11 +20,10 @@ class axis_index {
   axis_index(detail::access /*private*/, dims_ref shape, int axis)
       : shape_(shape), axis_(detail::require_axis(axis, shape.size())) {}
 
-  /// As bytes at address 0, so that each element's address is its value.
-  [[nodiscard]] any_view as_view(detail::access key) const noexcept {
+  [[nodiscard]] any_view as_view(detail::access /*private*/) const noexcept {
     any_dims strides = shape_;
     for (int axis = 0; axis < strides.size(); ++axis) strides[axis] = axis == axis_ ? 1 : 0;
-    return {key, 0, dtype_of<char>, shape_, strides, true, detail::on_host()};
+    return detail::index_operand(shape_, strides);
   }
 
  private:

@@ -52,7 +52,7 @@ inline any_view flat_index(dims_ref shape, axis_set axes) noexcept {
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (!axes.has(axis)) strides[axis] = 0;
   }
-  return {access{}, 0, dtype_of<char>, shape, strides, true, on_host()};
+  return index_operand(shape, strides);
 }
 
 /// The result with the inputs' rank, having checked that it has either of its two shapes.
