@@ -15,8 +15,6 @@ class gpu_resource : public resource {
     stay_loaded();
   }
 
-  [[nodiscard]] const placement& where() const noexcept { return where_; }
-
  protected:
   /// The queue on which the memory's owner works.
   [[nodiscard]] queue own_queue() const noexcept {
