@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <initializer_list>
 
 #include "devspan/driver/system.hpp"
 
@@ -93,7 +94,10 @@ DEVSPAN_DETAIL_COLD inline const driver_table* load_driver() noexcept {
   table.member = reinterpret_cast<decltype(table.member)>(address_of(name));
   DEVSPAN_DETAIL_DRIVER_CALLS(DEVSPAN_DETAIL_LOAD)
   if (!found_all) return nullptr;
-  for (version = 12050; version >= 12040; version -= 10) {  // 12.4 has the green contexts
+  // The newer calls are optional. A driver refuses any version later than its own, and 12.4 has
+  // some of them: those for green contexts.
+  for (const int newer : {12050, 12040}) {
+    version = newer;
     DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(DEVSPAN_DETAIL_LOAD)
     if (table.stream_green_context != nullptr) break;
   }
