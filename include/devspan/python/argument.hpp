@@ -41,9 +41,8 @@ struct arrival {
 inline bool is_for_another_overload(const any_view& view, const demands& wanted) noexcept {
   const placement& where = access::where(view);
   const bool has_side = wanted.kind == flavor::host ? where.for_host : where.for_device;
-  const bool takes_any_rank = wanted.kind == flavor::span || wanted.rank == any_rank;
   return !has_side || view.dtype() != wanted.type ||
-         (!takes_any_rank && view.rank() != wanted.rank);
+         (!wanted.takes_any_rank() && view.rank() != wanted.rank);
 }
 
 /// What one argument holds during a call. It is destroyed with the GIL, after the result is made.

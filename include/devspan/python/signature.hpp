@@ -33,7 +33,7 @@ constexpr fixed_text spell(const demands& wanted) noexcept {
     text << std::uint32_t{wanted.type.bits} << kind.suffix;
     if (wanted.type.lanes != 1) text << lanes_mark(wanted.type) << wanted.type.lanes;
   }
-  if (wanted.kind != flavor::span && wanted.rank != any_rank) {
+  if (!wanted.takes_any_rank()) {
     text << ", rank=" << static_cast<std::uint32_t>(wanted.rank);
   }
   if (wanted.kind <= flavor::contiguous) text << ", contiguous=True";

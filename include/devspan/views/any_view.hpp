@@ -18,6 +18,10 @@ struct demands {
   int rank;  ///< may be `any_rank`
   bool writes;
   bool is_array;  ///< a `device_array` asks, so a remedy should name one
+
+  [[nodiscard]] constexpr bool takes_any_rank() const noexcept {
+    return kind == flavor::span || rank == any_rank;
+  }
 };
 
 /// `Wanted` is a typed view or a `device_array`.
@@ -80,8 +84,7 @@ inline void require_viewable(const any_view& view, const demands& wanted,
          summary{view}, "; copy it to the host, or use a device view");
   }
   if (view.dtype() != wanted.type) fail_dtype(view, wanted, name);
-  const bool takes_any_rank = wanted.kind == flavor::span || wanted.rank == any_rank;
-  if (!takes_any_rank && view.rank() != wanted.rank) {
+  if (!wanted.takes_any_rank() && view.rank() != wanted.rank) {
     fail(errc::rank_mismatch, named{name}, "expected rank ", wanted.rank, ", got rank ",
          view.rank(), " ", summary{view}, "; reshape the array");
   }
