@@ -51,7 +51,9 @@ inline void call_for_xla(const ffi::frame& call, const placement& where) {
       ffi::find_attribute(call, "devspan.function", ffi::string_attribute));
   const record* found = name == nullptr ? nullptr : find_record({name->letters, name->size});
   if (found == nullptr || found->try_xla_call == nullptr) {
-    fail(errc::invalid_argument, "expected a call made by devspan.jax.op from this library");
+    fail(errc::invalid_argument,
+         "expected a call that names one of this module's functions, got another; call it through "
+         "devspan.jax.op");
   }
   binding::refusals refused(found->name.c_str());
   for (const record* each = found->first_overload; each != nullptr; each = each->next_overload) {

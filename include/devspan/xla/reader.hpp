@@ -58,7 +58,7 @@ T convert_scalar(const scalar& given) {
     if (type == dtype_of<std::int64_t>) return static_cast<T>(value_of<std::int64_t>(given));
   }
   fail(errc::dtype_mismatch, "expected a scalar that converts to ", type_name{dtype_of<T>},
-       ", got an attribute of type ", type_name{type});
+       ", got an attribute of type ", type_name{type}, "; convert it first");
 }
 
 /// Reads one parameter after another, by the convention that xla.hpp describes.
@@ -79,7 +79,8 @@ class reader {
       if (const scalar* given = find_scalar(names_[position_])) {
         value = convert_scalar<item>(*given);
       } else if (held_in == binding::container::none) {
-        fail(errc::invalid_argument, "expected a scalar attribute of that name, got none");
+        fail(errc::invalid_argument, "expected a scalar attribute of that name, got none; pass ",
+             names_[position_].c_str(), "=... to the call");
       }
     } else if constexpr (held_in == binding::container::list) {
       for (std::size_t left = count(); left > 0; --left) value.push_back(next_view<item>());
@@ -93,8 +94,8 @@ class reader {
   /// Checks that every result was taken, and that each operand left over is a result's old value.
   void finish() const {
     if (next_result_ != call_.results.size) {
-      fail(errc::invalid_argument, "expected ", next_result_,
-           " results, one for each mutable view, got ", call_.results.size);
+      fail(errc::invalid_argument, "expected one result for each mutable view, ", next_result_,
+           " in all, got ", call_.results.size, "; correct the shapes given to ffi_call");
     }
     for (std::int64_t at = next_operand_; at < call_.operands.size; ++at) {
       if (is_a_result(*call_.operands.items[at]) || restore_old_value(at)) continue;
@@ -151,8 +152,11 @@ class reader {
     const buffer_list& list = writes ? call_.results : call_.operands;
     std::int64_t& at = writes ? next_result_ : next_operand_;
     if (at == list.size) {
-      fail(errc::invalid_argument, "expected more than ", at, writes ? " results" : " operands",
-           ", one for each ", writes ? "mutable" : "const", " view");
+      fail(errc::invalid_argument,
+           writes ? "expected a result for this mutable view"
+                  : "expected an operand for this const view",
+           ", got only ", list.size, " in all; ",
+           writes ? "add its shape to ffi_call" : "add its array to the call");
     }
     return view_of_buffer(*list.items[at++], writes);
   }
