@@ -10,8 +10,8 @@ namespace detail {
 inline void require_elements(index_t count) {
   if (count > 0) return;
   fail(errc::invalid_argument,
-       "expected elements to choose from, got an empty axis; check empty() "
-       "first, or give transform_reduce an identity");
+       "expected elements to choose from, got an empty axis; check empty() first, or give "
+       "transform_reduce an identity");
 }
 
 template <class X>

@@ -36,7 +36,8 @@ inline any_view describe_with(const description& source, row_major /*strides*/) 
 inline any_view describe_strided(description source, dims_ref strides, bool in_bytes) {
   if (strides.size() != source.rank) {
     fail(errc::rank_mismatch, "expected one stride for each axis of shape ",
-         tuple_of{{source.shape, source.rank}}, ", got strides ", tuple_of{strides});
+         tuple_of{{source.shape, source.rank}}, ", got strides ", tuple_of{strides},
+         "; leave them out for row-major data");
   }
   source.strides = strides.data();
   source.strides_in_bytes = in_bytes;

@@ -208,7 +208,7 @@ class any_view : public detail::placed {
   [[nodiscard]] any_view part(int which) const {
     if (dtype_.kind != dtype_kind::complex || dtype_.lanes != 1 || dtype_.bits % 16 != 0) {
       detail::fail(errc::dtype_mismatch, "expected complex elements for real() or imag(), got ",
-                   detail::type_name{dtype_});
+                   detail::type_name{dtype_}, "; use a real view as it is");
     }
     const auto bits = static_cast<std::uint8_t>(dtype_.bits / 2);
     return derive(describe().part(which), {dtype_kind::floating, bits});

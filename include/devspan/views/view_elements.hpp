@@ -67,7 +67,8 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
     if constexpr (N == any_rank) {
       DEVSPAN_DETAIL_REQUIRE(count == this->rank(), errc::rank_mismatch,
                              "expected one index for each axis of shape ", tuple_of{this->shape_},
-                             ", got ", tuple_of{index});
+                             ", got the indices ", tuple_of{index},
+                             "; use select for a part of the view");
     }
     require_reachable();
     index_t offset = 0;
@@ -91,7 +92,8 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   /// is empty.
   DEVSPAN_HOST_DEVICE T& front() const {
     DEVSPAN_DETAIL_REQUIRE(!empty(), errc::out_of_bounds,
-                           "expected a view with an element, got shape ", tuple_of{this->shape_});
+                           "expected a view with an element, got shape ", tuple_of{this->shape_},
+                           "; check empty() first");
     require_reachable();
     return *data_;
   }

@@ -137,8 +137,8 @@ struct row_division {
     part_length = round_up<index_t>(ceil_div(length, larger<index_t>(parts, 1)), 64);
     parts = ceil_div(length, part_length);
     if (part_length > INT32_MAX) {
-      fail(errc::unsupported, "expected rows of fewer than 2^31 elements on this GPU, got ",
-           length);
+      fail(errc::unsupported, "expected rows of fewer than 2^31 elements on this GPU, got ", length,
+           "; use transform_reduce and then transform");
     }
   }
 
