@@ -1,6 +1,8 @@
 // `argmin` and `argmax`.
 #pragma once
 
+#include <optional>
+
 #include "devspan/algorithms/extremes.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -73,20 +75,20 @@ struct place_recipe : ordered_recipe<X> {
 /// axis throws `invalid_argument`. See `transform_reduce` for the rules.
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void argmin(const X& x, const along& axes, const Result& result,
-            detail::optional_stream stream = {}) {
+            std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::place_recipe<X, detail::the_least>>(axes, result, stream, x);
 }
 
 /// `argmin` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
-void argmin(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void argmin(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::place_recipe<X, detail::the_least>>(result, stream, x);
 }
 
 /// `argmin` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
-[[nodiscard]] auto argmin(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto argmin(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::place_recipe<X, detail::the_least>>(stream, x);
 }
 
@@ -95,20 +97,20 @@ template <class X, detail::when<detail::is_operand<X>> = 0>
 /// axis throws `invalid_argument`. See `transform_reduce` for the rules.
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void argmax(const X& x, const along& axes, const Result& result,
-            detail::optional_stream stream = {}) {
+            std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::place_recipe<X, detail::the_greatest>>(axes, result, stream, x);
 }
 
 /// `argmax` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
-void argmax(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void argmax(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::place_recipe<X, detail::the_greatest>>(result, stream, x);
 }
 
 /// `argmax` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
-[[nodiscard]] auto argmax(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto argmax(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::place_recipe<X, detail::the_greatest>>(stream, x);
 }
 

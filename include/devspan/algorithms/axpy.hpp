@@ -1,6 +1,8 @@
 // `scale`, `axpy` and `axpby`: a functor, and calls to `transform`.
 #pragma once
 
+#include <optional>
+
 #include "devspan/algorithms/scalars.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -56,14 +58,14 @@ bool is_zero(const Factor& factor) noexcept {
 /// when the work runs. It may be real for complex data. Floats of 16 bits or fewer compute in float
 /// and round once; integers wrap. The other rules are those of `transform`.
 template <class Alpha, class Y>
-void scale(const Alpha& alpha, const Y& y, detail::optional_stream stream = {}) {
+void scale(const Alpha& alpha, const Y& y, std::optional<stream_ref> stream = {}) {
   const detail::linear_combination<detail::value_of<Y>> function;
   detail::transform_by(detail::checked_scalar(alpha, y), devspan::updated(y), function, stream);
 }
 
 /// `y = alpha * x + y`, for one element type. See `scale` for the scalar.
 template <class Alpha, class X, class Y>
-void axpy(const Alpha& alpha, const X& x, const Y& y, detail::optional_stream stream = {}) {
+void axpy(const Alpha& alpha, const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
   detail::require_one_type<Y, X>();
   const detail::linear_combination<detail::value_of<Y>> function;
   detail::transform_by(detail::checked_scalar(alpha, y), devspan::updated(y), function, stream, x);
@@ -73,7 +75,7 @@ void axpy(const Alpha& alpha, const X& x, const Y& y, detail::optional_stream st
 /// read, so it may hold NaN. See `scale` for the scalars.
 template <class Alpha, class X, class Beta, class Y>
 void axpby(const Alpha& alpha, const X& x, const Beta& beta, const Y& y,
-           detail::optional_stream stream = {}) {
+           std::optional<stream_ref> stream = {}) {
   using namespace detail;
   require_one_type<Y, X>();
   using function = linear_combination<value_of<Y>>;

@@ -1,6 +1,8 @@
 // `convert`: a copy into another element type.
 #pragma once
 
+#include <optional>
+
 #include "devspan/algorithms/transform.hpp"
 #include "devspan/core/number.hpp"
 
@@ -25,7 +27,7 @@ struct conversion {
 /// integers and fp8 they saturate; into integers NaN becomes 0; into bool, non-zero is true.
 /// Complex to real does not compile.
 template <class X, class Y>
-void convert(const X& x, const Y& y, detail::optional_stream stream = {}) {
+void convert(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
   detail::require_operand<X>();
   devspan::transform(x, y, detail::conversion<detail::value_of<Y>>{}, stream);
 }

@@ -1,6 +1,7 @@
 // `copy`, the one algorithm that mixes the host and devices, and `contiguous_copy`.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "devspan/engine/copy_routes.hpp"
@@ -28,7 +29,7 @@ inline namespace without_kernels {
 /// Without nvcc, a `strided_view` does not compile, and an array or an `any_view` whose layout
 /// would take a kernel throws `not_contiguous`. An array from `allocate` never takes one.
 template <class X, class Y>
-void copy(const X& x, const Y& y, detail::optional_stream stream = {}) {
+void copy(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
   if constexpr (detail::is_untyped<X> || detail::is_untyped<Y>) {
     detail::copy_untyped<DEVSPAN_DETAIL_HAS_KERNELS>(x, y, stream);
   } else {
@@ -42,7 +43,7 @@ void copy(const X& x, const Y& y, detail::optional_stream stream = {}) {
 /// The array is on `x`'s device and on `stream`, which defaults to `x`'s. Host memory goes to the
 /// stream's device, and by default to the legacy stream. The rules are otherwise those of `copy`.
 template <class X>
-[[nodiscard]] auto contiguous_copy(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto contiguous_copy(const X& x, std::optional<stream_ref> stream = {}) {
   detail::require_operand<X>();
   const any_view& source = detail::view_of(x);
   auto made =

@@ -1,6 +1,8 @@
 // `min_value` and `max_value`.
 #pragma once
 
+#include <optional>
+
 #include "devspan/algorithms/recipe.hpp"
 #include "devspan/engine/elements/order.hpp"
 
@@ -36,20 +38,20 @@ struct extreme_recipe : ordered_recipe<X> {
 /// `invalid_argument`. See `transform_reduce` for the rules.
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void min_value(const X& x, const along& axes, const Result& result,
-               detail::optional_stream stream = {}) {
+               std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::extreme_recipe<X, detail::the_least>>(axes, result, stream, x);
 }
 
 /// `min_value` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
-void min_value(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void min_value(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::extreme_recipe<X, detail::the_least>>(result, stream, x);
 }
 
 /// `min_value` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
-[[nodiscard]] auto min_value(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto min_value(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::extreme_recipe<X, detail::the_least>>(stream, x);
 }
 
@@ -57,20 +59,20 @@ template <class X, detail::when<detail::is_operand<X>> = 0>
 /// `invalid_argument`. See `transform_reduce` for the rules.
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void max_value(const X& x, const along& axes, const Result& result,
-               detail::optional_stream stream = {}) {
+               std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::extreme_recipe<X, detail::the_greatest>>(axes, result, stream, x);
 }
 
 /// `max_value` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
-void max_value(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void max_value(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::extreme_recipe<X, detail::the_greatest>>(result, stream, x);
 }
 
 /// `max_value` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
-[[nodiscard]] auto max_value(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto max_value(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::extreme_recipe<X, detail::the_greatest>>(stream, x);
 }
 

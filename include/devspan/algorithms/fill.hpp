@@ -1,6 +1,7 @@
 // `fill`: one value in every element.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "devspan/core/number.hpp"
@@ -45,7 +46,7 @@ T fill_value(const Value& value) {
 /// Sets every element to `value`, which is converted as by `convert`. Throws `overflow` if an
 /// integer does not fit integer elements. The other rules are those of `transform`.
 template <class Y, class Value = detail::value_of<Y>>
-void fill(const Y& y, const Value& value, detail::optional_stream stream = {}) {
+void fill(const Y& y, const Value& value, std::optional<stream_ref> stream = {}) {
   using namespace detail;
   require_writable<Y>();
   using bits = bits_of<value_of<Y>>;  // so that types of one size share their kernels

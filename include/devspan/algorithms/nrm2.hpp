@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "devspan/algorithms/recipe.hpp"
 
@@ -81,19 +82,19 @@ struct norm_recipe : recipe<X> {
 /// representable. An empty axis gives 0. See `transform_reduce` for the rules.
 template <class X, class Result>
 void nrm2(const X& x, const along& axes, const Result& result,
-          detail::optional_stream stream = {}) {
+          std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::norm_recipe<X>>(axes, result, stream, x);
 }
 
 /// `nrm2` of every axis, into a `result` of rank 0.
 template <class X, class Result, detail::when<detail::is_operand<Result>> = 0>
-void nrm2(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void nrm2(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::norm_recipe<X>>(result, stream, x);
 }
 
 /// `nrm2` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X>
-[[nodiscard]] auto nrm2(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto nrm2(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::norm_recipe<X>>(stream, x);
 }
 

@@ -1,6 +1,8 @@
 // `sum`, `mean` and `dot`.
 #pragma once
 
+#include <optional>
+
 #include "devspan/algorithms/recipe.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -85,19 +87,20 @@ struct mean_recipe : recipe<X> {
 /// The sum over `axes`. Integers are added in 64 bits, which wrap, and floats in a way whose error
 /// does not grow with their number. An empty axis gives 0. See `transform_reduce` for the rules.
 template <class X, class Result>
-void sum(const X& x, const along& axes, const Result& result, detail::optional_stream stream = {}) {
+void sum(const X& x, const along& axes, const Result& result,
+         std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::sum_recipe<X>>(axes, result, stream, x);
 }
 
 /// `sum` of every axis, into a `result` of rank 0.
 template <class X, class Result, detail::when<detail::is_operand<Result>> = 0>
-void sum(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void sum(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::sum_recipe<X>>(result, stream, x);
 }
 
 /// `sum` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X>
-[[nodiscard]] auto sum(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto sum(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::sum_recipe<X>>(stream, x);
 }
 
@@ -105,39 +108,39 @@ template <class X>
 /// `transform_reduce` for the rules.
 template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
 void mean(const X& x, const along& axes, const Result& result,
-          detail::optional_stream stream = {}) {
+          std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::mean_recipe<X>>(axes, result, stream, x);
 }
 
 /// `mean` of every axis, into a `result` of rank 0.
 template <class X, class Result,
           detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
-void mean(const X& x, const Result& result, detail::optional_stream stream = {}) {
+void mean(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::mean_recipe<X>>(result, stream, x);
 }
 
 /// `mean` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, detail::when<detail::is_operand<X>> = 0>
-[[nodiscard]] auto mean(const X& x, detail::optional_stream stream = {}) {
+[[nodiscard]] auto mean(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::mean_recipe<X>>(stream, x);
 }
 
 /// The sum of `conj(x) * y` over `axes`, for one shape and one element type, added as by `sum`.
 template <class X, class Y, class Result>
 void dot(const X& x, const Y& y, const along& axes, const Result& result,
-         detail::optional_stream stream = {}) {
+         std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::dot_recipe<X>>(axes, result, stream, x, y);
 }
 
 /// `dot` of every axis, into a `result` of rank 0.
 template <class X, class Y, class Result, detail::when<detail::is_operand<Result>> = 0>
-void dot(const X& x, const Y& y, const Result& result, detail::optional_stream stream = {}) {
+void dot(const X& x, const Y& y, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::dot_recipe<X>>(result, stream, x, y);
 }
 
 /// `dot` of every axis. It waits for the value, and so is refused during a graph capture.
 template <class X, class Y>
-[[nodiscard]] auto dot(const X& x, const Y& y, detail::optional_stream stream = {}) {
+[[nodiscard]] auto dot(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::dot_recipe<X>>(stream, x, y);
 }
 

@@ -1,6 +1,8 @@
 // `transform`, on which every elementwise algorithm is built.
 #pragma once
 
+#include <optional>
+
 #include "devspan/engine/elementwise.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -20,14 +22,14 @@ DEVSPAN_DETAIL_BEGIN
 /// CPU before the call returns.
 template <class Inputs, class Outputs, class Function, detail::when<detail::are_inputs<Inputs>> = 0>
 void transform(const Inputs& inputs, const Outputs& outputs, Function function,
-               detail::optional_stream stream = {}) {
+               std::optional<stream_ref> stream = {}) {
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);
 }
 
 /// The same. Without it, an unqualified call with two tuples of one type and a stream would find
 /// `std::transform`.
 template <class... Operands, class Function, class Stream,
-          detail::when<std::is_convertible_v<Stream, detail::optional_stream>> = 0>
+          detail::when<std::is_convertible_v<Stream, std::optional<stream_ref>>> = 0>
 void transform(std::tuple<Operands...> inputs, std::tuple<Operands...> outputs, Function function,
                Stream stream) {
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);

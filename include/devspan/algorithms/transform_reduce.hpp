@@ -1,6 +1,7 @@
 // `transform_reduce`, and the forms in which every reduction is called.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "devspan/engine/elements/side.hpp"
@@ -41,7 +42,7 @@ template <class Inputs, class Result, class State, class Combine, class Map,
           detail::when<detail::are_inputs<Inputs>> = 0>
 void transform_reduce(const Inputs& inputs, const along& axes, const Result& result,
                       const State& identity, Combine combine, Map map,
-                      detail::optional_stream stream = {}) {
+                      std::optional<stream_ref> stream = {}) {
   const auto list = detail::list_of(inputs);
   detail::reduce_into(list, {axes, list.views[0].rank()}, result,
                       detail::users_reducer<detail::is_on_host<Result>>(identity, combine, map),
@@ -52,7 +53,7 @@ void transform_reduce(const Inputs& inputs, const along& axes, const Result& res
 template <class Inputs, class Result, class State, class Combine, class Map,
           detail::when<detail::are_inputs<Inputs> && detail::is_operand<Result>> = 0>
 void transform_reduce(const Inputs& inputs, const Result& result, const State& identity,
-                      Combine combine, Map map, detail::optional_stream stream = {}) {
+                      Combine combine, Map map, std::optional<stream_ref> stream = {}) {
   detail::reduce_into(detail::list_of(inputs), detail::all_axes_into(result), result,
                       detail::users_reducer<detail::is_on_host<Result>>(identity, combine, map),
                       stream);
@@ -62,7 +63,7 @@ void transform_reduce(const Inputs& inputs, const Result& result, const State& i
 template <class Inputs, class State, class Combine, class Map,
           detail::when<detail::are_inputs<Inputs> && !detail::is_operand<State>> = 0>
 [[nodiscard]] State transform_reduce(const Inputs& inputs, const State& identity, Combine combine,
-                                     Map map, detail::optional_stream stream = {}) {
+                                     Map map, std::optional<stream_ref> stream = {}) {
   const auto list = detail::list_of(inputs);
   constexpr bool on_host = detail::has_host_view(decltype(&list){});
   return detail::reduce_to_value<State>(

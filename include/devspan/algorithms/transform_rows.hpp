@@ -1,6 +1,8 @@
 // `transform_rows`: reduce a row, and then rewrite it.
 #pragma once
 
+#include <optional>
+
 #include "devspan/engine/rows/run_rows.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -21,7 +23,7 @@ DEVSPAN_DETAIL_BEGIN
 template <class Inputs, class Outputs, class PerRow, class Functor,
           detail::when<detail::are_inputs<Inputs> && detail::are_inputs<PerRow>> = 0>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,
-                    Functor functor, detail::optional_stream stream = {}) {
+                    Functor functor, std::optional<stream_ref> stream = {}) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::list_of(per_row),
                    functor, stream);
 }
@@ -30,7 +32,7 @@ void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& 
 template <class Inputs, class Outputs, class Functor,
           detail::when<!detail::are_inputs<Functor>> = 0>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, Functor functor,
-                    detail::optional_stream stream = {}) {
+                    std::optional<stream_ref> stream = {}) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::operand_list<>{},
                    functor, stream);
 }
