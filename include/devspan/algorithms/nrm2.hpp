@@ -87,7 +87,7 @@ void nrm2(const X& x, const along& axes, const Result& result,
 }
 
 /// `nrm2` of every axis, into a `result` of rank 0.
-template <class X, class Result, detail::when<detail::is_operand<Result>> = 0>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<Result>)>
 void nrm2(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::norm_recipe<X>>(result, stream, x);
 }

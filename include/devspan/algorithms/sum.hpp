@@ -93,7 +93,7 @@ void sum(const X& x, const along& axes, const Result& result,
 }
 
 /// `sum` of every axis, into a `result` of rank 0.
-template <class X, class Result, detail::when<detail::is_operand<Result>> = 0>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<Result>)>
 void sum(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::sum_recipe<X>>(result, stream, x);
 }
@@ -106,21 +106,20 @@ template <class X>
 
 /// The mean over `axes`, which for integers is a double. An empty axis gives NaN. See
 /// `transform_reduce` for the rules.
-template <class X, class Result, detail::when<detail::is_operand<X>> = 0>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>)>
 void mean(const X& x, const along& axes, const Result& result,
           std::optional<stream_ref> stream = {}) {
   detail::reduce_along<detail::mean_recipe<X>>(axes, result, stream, x);
 }
 
 /// `mean` of every axis, into a `result` of rank 0.
-template <class X, class Result,
-          detail::when<detail::is_operand<X> && detail::is_operand<Result>> = 0>
+template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>)>
 void mean(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::mean_recipe<X>>(result, stream, x);
 }
 
 /// `mean` of every axis. It waits for the value, and so is refused during a graph capture.
-template <class X, detail::when<detail::is_operand<X>> = 0>
+template <class X, DEVSPAN_DETAIL_IF(is_operand<X>)>
 [[nodiscard]] auto mean(const X& x, std::optional<stream_ref> stream = {}) {
   return detail::reduce_and_wait<detail::mean_recipe<X>>(stream, x);
 }
@@ -133,7 +132,7 @@ void dot(const X& x, const Y& y, const along& axes, const Result& result,
 }
 
 /// `dot` of every axis, into a `result` of rank 0.
-template <class X, class Y, class Result, detail::when<detail::is_operand<Result>> = 0>
+template <class X, class Y, class Result, DEVSPAN_DETAIL_IF(is_operand<Result>)>
 void dot(const X& x, const Y& y, const Result& result, std::optional<stream_ref> stream = {}) {
   detail::reduce_all<detail::dot_recipe<X>>(result, stream, x, y);
 }

@@ -20,7 +20,7 @@ DEVSPAN_DETAIL_BEGIN
 /// function. The work is queued on `stream`, else on an operand's stream that is being captured,
 /// else on the first output's, and is ordered both ways with the others. Host views are done on the
 /// CPU before the call returns.
-template <class Inputs, class Outputs, class Function, detail::when<detail::are_inputs<Inputs>> = 0>
+template <class Inputs, class Outputs, class Function, DEVSPAN_DETAIL_IF(are_inputs<Inputs>)>
 void transform(const Inputs& inputs, const Outputs& outputs, Function function,
                std::optional<stream_ref> stream = {}) {
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);
@@ -29,7 +29,7 @@ void transform(const Inputs& inputs, const Outputs& outputs, Function function,
 /// The same. Without it, an unqualified call with two tuples of one type and a stream would find
 /// `std::transform`.
 template <class... Operands, class Function, class Stream,
-          detail::when<std::is_convertible_v<Stream, std::optional<stream_ref>>> = 0>
+          std::enable_if_t<std::is_convertible_v<Stream, std::optional<stream_ref>>, int> = 0>
 void transform(std::tuple<Operands...> inputs, std::tuple<Operands...> outputs, Function function,
                Stream stream) {
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);

@@ -23,6 +23,12 @@ constexpr bool has_host_view(const operand_list<Inputs...>* /*list*/) noexcept {
   return any_on_host<Inputs...>;
 }
 
+// The forms without `along` are told apart by what follows the inputs.
+template <class Inputs, class Next>
+inline constexpr bool are_inputs_and_result = are_inputs<Inputs> && is_operand<Next>;
+template <class Inputs, class Next>
+inline constexpr bool are_inputs_and_identity = are_inputs<Inputs> && !is_operand<Next>;
+
 }  // namespace detail
 
 /// For each place along the other axes, combines `map(inputs...)` over `axes` into `result`.
@@ -39,7 +45,7 @@ constexpr bool has_host_view(const operand_list<Inputs...>* /*list*/) noexcept {
 /// views give the same bits on one GPU. The call does not block, and its stream is chosen as by
 /// `transform`.
 template <class Inputs, class Result, class State, class Combine, class Map,
-          detail::when<detail::are_inputs<Inputs>> = 0>
+          DEVSPAN_DETAIL_IF(are_inputs<Inputs>)>
 void transform_reduce(const Inputs& inputs, const along& axes, const Result& result,
                       const State& identity, Combine combine, Map map,
                       std::optional<stream_ref> stream = {}) {
@@ -51,7 +57,7 @@ void transform_reduce(const Inputs& inputs, const along& axes, const Result& res
 
 /// Reduces every axis into a `result` of rank 0.
 template <class Inputs, class Result, class State, class Combine, class Map,
-          detail::when<detail::are_inputs<Inputs> && detail::is_operand<Result>> = 0>
+          DEVSPAN_DETAIL_IF(are_inputs_and_result<Inputs, Result>)>
 void transform_reduce(const Inputs& inputs, const Result& result, const State& identity,
                       Combine combine, Map map, std::optional<stream_ref> stream = {}) {
   detail::reduce_into(detail::list_of(inputs), detail::all_axes_into(result), result,
@@ -61,7 +67,7 @@ void transform_reduce(const Inputs& inputs, const Result& result, const State& i
 
 /// Reduces every axis, waits, and returns the state. It is refused during a graph capture.
 template <class Inputs, class State, class Combine, class Map,
-          detail::when<detail::are_inputs<Inputs> && !detail::is_operand<State>> = 0>
+          DEVSPAN_DETAIL_IF(are_inputs_and_identity<Inputs, State>)>
 [[nodiscard]] State transform_reduce(const Inputs& inputs, const State& identity, Combine combine,
                                      Map map, std::optional<stream_ref> stream = {}) {
   const auto list = detail::list_of(inputs);

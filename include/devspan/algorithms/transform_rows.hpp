@@ -6,6 +6,10 @@
 #include "devspan/engine/rows/run_rows.hpp"
 
 DEVSPAN_DETAIL_BEGIN
+namespace detail {
+template <class T>
+inline constexpr bool may_be_functor = !are_inputs<T>;
+}  // namespace detail
 
 /// Calls `functor(row)` for each row, which is the last axis, and stores what it returns in
 /// `per_row`.
@@ -21,7 +25,7 @@ DEVSPAN_DETAIL_BEGIN
 /// another shape throws `shape_mismatch` or `rank_mismatch`. Results are rounded as by `round_to`.
 /// The same views give the same bits on one GPU.
 template <class Inputs, class Outputs, class PerRow, class Functor,
-          detail::when<detail::are_inputs<Inputs> && detail::are_inputs<PerRow>> = 0>
+          DEVSPAN_DETAIL_IF(are_inputs<Inputs, PerRow>)>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,
                     Functor functor, std::optional<stream_ref> stream = {}) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::list_of(per_row),
@@ -29,8 +33,7 @@ void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& 
 }
 
 /// The same without per-row outputs. Whatever the functor returns is dropped.
-template <class Inputs, class Outputs, class Functor,
-          detail::when<!detail::are_inputs<Functor>> = 0>
+template <class Inputs, class Outputs, class Functor, DEVSPAN_DETAIL_IF(may_be_functor<Functor>)>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, Functor functor,
                     std::optional<stream_ref> stream = {}) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::operand_list<>{},

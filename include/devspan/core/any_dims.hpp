@@ -5,6 +5,17 @@
 #include "devspan/core/placement.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
+namespace detail {
+
+template <class... Types>
+inline constexpr bool are_some_integers = sizeof...(Types) != 0 && are_integers<Types...>;
+
+template <class T, class = void>
+inline constexpr bool is_iterator = false;
+template <class T>
+inline constexpr bool is_iterator<T, decltype(void(*some<T>()))> = true;
+
+}  // namespace detail
 
 /// An owning list of up to `max_rank` integers, with a small vector's members. It comes from a
 /// braced list, a `dims<N>`, a `dims_ref` or a container. Growing past `max_rank` throws
@@ -26,8 +37,7 @@ class dims<any_rank> {
   }
 
   /// The integers themselves: `any_dims{3}` and `any_dims(3)` both have one entry.
-  template <class... Integers,
-            detail::when<sizeof...(Integers) != 0 && (detail::is_integer<Integers> && ...)> = 0>
+  template <class... Integers, DEVSPAN_DETAIL_IF(are_some_integers<Integers...>)>
   DEVSPAN_HOST_DEVICE dims(Integers... values) noexcept {
     static_assert(sizeof...(Integers) <= max_rank, "devspan: a list holds at most 16 integers");
     ((values_[size_++] = static_cast<index_t>(values)), ...);
@@ -49,13 +59,13 @@ class dims<any_rank> {
 
 #ifndef __CUDACC_RTC__
   /// From any container of integers, such as a `std::vector` or PyTorch's `sizes()`.
-  template <class List, detail::when<detail::is_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   dims(const List& values) {
     for (const auto value : values) push_back(static_cast<index_t>(value));
   }
 
   /// From a range of integers.
-  template <class Iterator, class = decltype(*detail::some<Iterator>())>
+  template <class Iterator, DEVSPAN_DETAIL_IF(is_iterator<Iterator>)>
   dims(Iterator first, Iterator last) {
     for (; first != last; ++first) push_back(static_cast<index_t>(*first));
   }
@@ -156,7 +166,7 @@ DEVSPAN_HOST_DEVICE constexpr dims<N> zeros([[maybe_unused]] int size) {
 
 /// An entry of a braced list whose length is to be deduced. Entries may differ in type.
 struct list_entry {
-  template <class Integer, when<is_integer<Integer>> = 0>
+  template <class Integer, DEVSPAN_DETAIL_IF(is_integer<Integer>)>
   DEVSPAN_HOST_DEVICE constexpr list_entry(Integer given) noexcept
       : value(static_cast<index_t>(given)) {}
 

@@ -28,13 +28,12 @@ class dims {
                 "devspan: the rank must be from 0 to max_rank (16), or any_rank");
 
  public:
-  template <class... Integers,
-            detail::when<sizeof...(Integers) == N && (detail::is_integer<Integers> && ...)> = 0>
+  template <class... Integers, DEVSPAN_DETAIL_IF(are_so_many_integers<N, N, Integers...>)>
   DEVSPAN_HOST_DEVICE constexpr dims(Integers... values) noexcept
       : values_{static_cast<index_t>(values)...} {}
 
 #ifndef __CUDACC_RTC__
-  template <class Integer, detail::when<detail::is_integer<Integer>> = 0>
+  template <class Integer, DEVSPAN_DETAIL_IF(is_integer<Integer>)>
   constexpr dims(const std::array<Integer, static_cast<std::size_t>(N)>& values) noexcept {
     int axis = 0;
     for (const Integer value : values) values_[axis++] = static_cast<index_t>(value);
@@ -94,7 +93,7 @@ class dims {
   index_t values_[N > 0 ? static_cast<unsigned>(N) : 1U] = {};
 };
 
-template <class... Integers, detail::when<(detail::is_integer<Integers> && ...)> = 0>
+template <class... Integers, DEVSPAN_DETAIL_IF(are_integers<Integers...>)>
 dims(Integers...) -> dims<sizeof...(Integers)>;
 
 namespace detail {

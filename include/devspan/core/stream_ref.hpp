@@ -22,14 +22,19 @@ struct knows_stream_ref : std::is_base_of<stream_ref, T> {};
 template <class T>
 struct knows_stream_ref<T, decltype(void(some<T>().operator stream_ref()))> : std::true_type {};
 
-/// Removes an overload unless `T` refers to someone else's class that converts to `cudaStream_t`.
+/// Whether `T` refers to someone else's class that converts to `cudaStream_t`.
 template <class T, class Plain = std::remove_reference_t<T>>
-using when_stream_wrapper =
-    when<std::conjunction_v<std::is_class<Plain>, std::is_convertible<Plain&, CUstream_st*>,
-                            std::negation<knows_stream_ref<Plain>>>>;
+inline constexpr bool is_stream_wrapper =
+    std::conjunction_v<std::is_class<Plain>, std::is_convertible<Plain&, CUstream_st*>,
+                       std::negation<knows_stream_ref<Plain>>>;
 
 }  // namespace detail
 #endif
+
+namespace detail {
+template <class T>
+inline constexpr bool may_be_null_literal = is_integer<T> || is_same<T, decltype(nullptr)>;
+}  // namespace detail
 
 /// A `cudaStream_t` or `CUstream`, owned by someone else. It converts to and from both.
 class stream_ref {
@@ -44,14 +49,14 @@ class stream_ref {
 #ifndef __CUDACC_RTC__
   /// From any class that converts to `cudaStream_t`, such as `at::cuda::CUDAStream` or
   /// `rmm::cuda_stream_view`.
-  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  template <class Wrapper, DEVSPAN_DETAIL_IF(is_stream_wrapper<Wrapper>)>
   stream_ref(Wrapper&& stream)  // NOLINT(*-forwarding-reference-overload): it is constrained
       : stream_ref(static_cast<CUstream_st*>(stream)) {}
 #endif
 
   // A literal 0 is a null pointer, so strides written as {0} would otherwise pass for a stream.
   template <class T,
-            detail::when<detail::is_integer<T> || detail::is_same<T, decltype(nullptr)>> = 0>
+            DEVSPAN_DETAIL_IF(may_be_null_literal<T>)>
   stream_ref(T) = delete;  // use stream_ref::legacy() or stream_ref::from_handle(integer)
 
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref legacy() noexcept { return {}; }
@@ -118,19 +123,19 @@ class stream_ref {
 
 #ifndef __CUDACC_RTC__
   // A wrapper converts to both a `stream_ref` and a raw handle, so it needs overloads of its own.
-  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  template <class Wrapper, DEVSPAN_DETAIL_IF(is_stream_wrapper<Wrapper>)>
   friend bool operator==(stream_ref a, Wrapper&& b) {
     return a == stream_ref(b);
   }
-  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  template <class Wrapper, DEVSPAN_DETAIL_IF(is_stream_wrapper<Wrapper>)>
   friend bool operator==(Wrapper&& a, stream_ref b) {
     return stream_ref(a) == b;
   }
-  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  template <class Wrapper, DEVSPAN_DETAIL_IF(is_stream_wrapper<Wrapper>)>
   friend bool operator!=(stream_ref a, Wrapper&& b) {
     return a != stream_ref(b);
   }
-  template <class Wrapper, detail::when_stream_wrapper<Wrapper> = 0>
+  template <class Wrapper, DEVSPAN_DETAIL_IF(is_stream_wrapper<Wrapper>)>
   friend bool operator!=(Wrapper&& a, stream_ref b) {
     return stream_ref(a) != b;
   }

@@ -25,6 +25,10 @@ struct __nv_fp4x2_e2m1;
 #define DEVSPAN_DETAIL_LOCAL_VARIABLE DEVSPAN_DETAIL_LOCAL inline
 #endif
 
+// As the last template parameter, what C++20 would write as `requires condition`. The condition is
+// one variable template of `detail`, and the declaration's comment says it in words.
+#define DEVSPAN_DETAIL_IF(...) ::devspan::detail::when<::devspan::detail::__VA_ARGS__> = 0
+
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
@@ -46,6 +50,14 @@ template <class T>
 inline constexpr bool is_integer =
     is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
               unsigned long, long long, unsigned long long>;
+
+template <class... Types>
+inline constexpr bool are_integers = (is_integer<Types> && ...);
+
+/// Whether the types are integers, and there are from `Least` to `Most` of them.
+template <int Least, int Most, class... Types>
+inline constexpr bool are_so_many_integers =
+    are_integers<Types...> && Least <= int{sizeof...(Types)} && int{sizeof...(Types)} <= Most;
 
 template <bool Condition, class Then, class Else>
 struct choose {

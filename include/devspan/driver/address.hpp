@@ -8,21 +8,26 @@
 #include "devspan/core/traits.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
+namespace detail {
+
+template <class T>
+inline constexpr bool is_wide_integer = std::is_integral_v<T> && sizeof(T) == 8;
+template <class T>
+inline constexpr bool is_other_number = std::is_arithmetic_v<T> && !is_wide_integer<T>;
+
+}  // namespace detail
 
 /// An address that nobody has checked yet: a pointer or a 64-bit integer such as a `CUdeviceptr`.
 class device_address {
-  template <class T>
-  static constexpr bool is_wide_integer = std::is_integral_v<T> && sizeof(T) == 8;
-
  public:
   constexpr device_address() noexcept = default;
   device_address(const void* pointer) noexcept
       : value_(reinterpret_cast<std::uintptr_t>(pointer)) {}
 
-  template <class Integer, detail::when<is_wide_integer<Integer>> = 0>
+  template <class Integer, DEVSPAN_DETAIL_IF(is_wide_integer<Integer>)>
   constexpr device_address(Integer value) noexcept : value_(static_cast<std::uintptr_t>(value)) {}
 
-  template <class T, detail::when<std::is_arithmetic_v<T> && !is_wide_integer<T>> = 0>
+  template <class T, DEVSPAN_DETAIL_IF(is_other_number<T>)>
   device_address(T) = delete;  // an address needs a 64-bit integer: use std::uintptr_t
 
   [[nodiscard]] constexpr std::uintptr_t value() const noexcept { return value_; }

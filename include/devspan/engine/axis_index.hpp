@@ -38,7 +38,7 @@ DEVSPAN_DETAIL_BEGIN
 /// An input of `like`'s shape, each of whose elements is its own index along `axis`, as an
 /// `index_t`. No memory is read for it, and it goes with host views and device views alike. A
 /// negative axis counts from the end, and one that `like` lacks throws `invalid_argument`.
-template <class View, detail::when<detail::is_operand<View>> = 0>
+template <class View, DEVSPAN_DETAIL_IF(is_operand<View>)>
 [[nodiscard]] axis_index index_along(const View& like, int axis) {
   return {detail::access{}, detail::view_of(like).shape(), axis};
 }

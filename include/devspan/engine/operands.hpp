@@ -132,8 +132,9 @@ inline constexpr bool is_tuple = false;
 template <class T>
 inline constexpr bool is_tuple<T, decltype(void(detail::indices_of(some<T>())))> = true;
 
-template <class Given>
-inline constexpr bool are_inputs = is_input<Given> || is_tuple<Given>;
+/// Whether each of these is an input or a tuple.
+template <class... Given>
+inline constexpr bool are_inputs = ((is_input<Given> || is_tuple<Given>) && ...);
 
 /// From one operand, or from a `std::tuple` of them.
 template <class Given>

@@ -18,7 +18,7 @@ DEVSPAN_DETAIL_BEGIN
 /// Marks an output of `transform` whose old element the function takes too, after those of the
 /// inputs: `transform(x, updated(y), f)` is `y = f(x, y)`. That is the same as listing `y` among
 /// the inputs, but known at compile time, which saves the kernel some registers.
-template <class Y, detail::when<detail::is_operand<Y>> = 0>
+template <class Y, DEVSPAN_DETAIL_IF(is_operand<Y>)>
 [[nodiscard]] auto updated(const Y& y) noexcept {
   return updated_output<detail::view_type_of<Y>>{detail::view_of(y)};
 }

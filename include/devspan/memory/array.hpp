@@ -60,8 +60,9 @@ class device_array : public detail::array_base<strided_view<T, N>> {
              detail::keep_alive(detail::access::where(view), std::move(owner), view.data())) {}
 
   /// Adds const, or forgets the rank.
-  template <class U, int M,
-            detail::when<std::is_convertible_v<strided_view<U, M>, strided_view<T, N>>> = 0>
+  template <
+      class U, int M,
+      std::enable_if_t<std::is_convertible_v<strided_view<U, M>, strided_view<T, N>>, int> = 0>
   device_array(const device_array<U, M>& other) noexcept
       : base(detail::access{}, other.view(), detail::owner_of(other)) {}
 

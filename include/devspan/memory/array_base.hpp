@@ -74,11 +74,11 @@ class array_base {
   /// An array with a name converts to `any_view`, and to whatever its view converts to.
   operator any_view() const& noexcept { return view_; }
   operator any_view() const&& = delete;  // likewise
-  template <class To, when<converts_to_view<View, To>> = 0>
+  template <class To, DEVSPAN_DETAIL_IF(converts_to_view<View, To>)>
   operator To() const& noexcept {
     return view_;
   }
-  template <class To, when<converts_to_view<View, To>> = 0>
+  template <class To, DEVSPAN_DETAIL_IF(converts_to_view<View, To>)>
   operator To() const&& = delete;  // likewise
 
   [[nodiscard]] int rank() const noexcept { return view_.rank(); }
@@ -118,7 +118,7 @@ class array_base {
   [[nodiscard]] auto flip(int axis) const { return share(view_.flip(axis)); }
   /// Axis `i` of the result is axis `order[i]` of this array.
   [[nodiscard]] auto permute(const list& order) const { return share(view_.permute(order)); }
-  template <class List, when<is_run_time_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   [[nodiscard]] auto permute(const List& order) const {
     return share(view_.permute(order));
   }
@@ -135,7 +135,7 @@ class array_base {
   [[nodiscard]] auto reshape(const list_entry (&new_shape)[Size]) const {
     return reshape(to_dims(new_shape));
   }
-  template <class List, when<is_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto reshape(const List& new_shape) const {
     return reshape(any_dims(new_shape));
   }
@@ -149,7 +149,7 @@ class array_base {
   [[nodiscard]] auto broadcast_to(const list_entry (&new_shape)[Size]) const {
     return broadcast_to(to_dims(new_shape));
   }
-  template <class List, when<is_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto broadcast_to(const List& new_shape) const {
     return broadcast_to(any_dims(new_shape));
   }
@@ -180,7 +180,7 @@ class array_base {
   auto require_shape(const list& expected, const char* name = nullptr) const {
     return share(view_.require_shape(expected, name));
   }
-  template <class List, when<is_run_time_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   auto require_shape(const List& expected, const char* name = nullptr) const {
     return share(view_.require_shape(expected, name));
   }

@@ -14,8 +14,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// `overflow` for one that is negative or too large, where `dim3` would wrap.
 class launch_size {
  public:
-  template <class... Integers,
-            detail::when<sizeof...(Integers) - 1 < 3 && (detail::is_integer<Integers> && ...)> = 0>
+  template <class... Integers, DEVSPAN_DETAIL_IF(are_so_many_integers<1, 3, Integers...>)>
   launch_size(Integers... sizes) : value_(narrow<unsigned>(sizes)...) {}
   launch_size(dim3 sizes) noexcept : value_(sizes) {}
 
@@ -28,7 +27,7 @@ class launch_size {
 /// What stands between `<<<` and `>>>`: `{grid, block}`, `{grid, block, shared_bytes}` or
 /// `{grid, block, shared_bytes, stream}`.
 struct launch_config {
-  template <class Integer = int, detail::when<detail::is_integer<Integer>> = 0>
+  template <class Integer = int, DEVSPAN_DETAIL_IF(is_integer<Integer>)>
   launch_config(launch_size grid_size, launch_size block_size, Integer shared = 0,
                 std::optional<stream_ref> on = {})
       : grid(grid_size), block(block_size), shared_bytes(narrow<unsigned>(shared)), stream(on) {}

@@ -25,8 +25,9 @@ class launch_scope {
  public:
   /// The work goes on a view's stream that is being captured, else on the first view's.
   template <class First, class... Views,
-            detail::when<!std::is_convertible_v<First&, stream_ref> &&
-                         !std::is_same_v<First, launch_scope>> = 0>
+            std::enable_if_t<!std::is_convertible_v<First&, stream_ref> &&
+                                 !std::is_same_v<First, launch_scope>,
+                             int> = 0>
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(const First& first, const Views&... views)
       : scope_(gather(first, views...), std::nullopt) {}
 
@@ -108,7 +109,7 @@ DEVSPAN_DETAIL_BEGIN
 
 /// Blocks until the work on the stream of a view or array is done; for an unordered one, until all
 /// the work in its context is. Throws `unsupported` if the stream is being captured.
-template <class View, detail::when<detail::is_operand<View>> = 0>
+template <class View, DEVSPAN_DETAIL_IF(is_operand<View>)>
 void synchronize(const View& view) {
   const detail::participant operand(detail::view_of(view));
   if (!operand.has_memory) return;

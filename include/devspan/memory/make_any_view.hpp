@@ -47,14 +47,14 @@ template <class Address>
 /// Any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, of integers or of one
 /// list, and `address` is that of element (0, 0, ...). Throws `rank_mismatch` unless each axis has
 /// a stride.
-template <class Address, class Strides, detail::when<detail::is_stride_list<Strides>> = 0>
+template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] any_view make_any_view(Address address, dtype type, const any_dims& shape,
                                      const Strides& strides, stream_ref stream = {}) {
   return detail::any_view_at(address, type, shape, strides, stream);
 }
 
 /// The same without the checks that ask the driver.
-template <class Address, class Strides, detail::when<detail::is_stride_list<Strides>> = 0>
+template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] any_view make_any_view(unchecked_t tag, Address address, dtype type,
                                      const any_dims& shape, const Strides& strides,
                                      stream_ref stream = {}) {

@@ -15,7 +15,8 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-struct row_major {};
+/// An empty list of strides stands for those of row-major data.
+using row_major = dims<0>;
 
 /// Strides for a shape whose rows are `bytes` apart.
 struct pitch {
@@ -28,6 +29,9 @@ template <int N>
 inline constexpr bool is_stride_list<element_strides<N>> = true;
 template <int N>
 inline constexpr bool is_stride_list<byte_strides<N>> = true;
+
+template <class Strides>
+inline constexpr bool are_optional_strides = is_stride_list<Strides> || is_same<Strides, row_major>;
 
 inline any_view describe_with(const description& source, row_major /*strides*/) {
   return describe(source);
@@ -79,6 +83,8 @@ template <int N, class Strides>
 inline constexpr bool may_fit_rank = true;
 template <int N, template <int> class Strides, int M>
 inline constexpr bool may_fit_rank<N, Strides<M>> = M == N || M == any_rank || N == any_rank;
+template <int N>
+inline constexpr bool may_fit_rank<N, row_major> = true;
 
 template <class T, int N, class Address, class Strides>
 any_view describe_address(Address address, const dims<N>& shape, const Strides& strides,
@@ -130,6 +136,15 @@ auto* dense_data(Container& container) {
 template <class Container>
 using element_in = std::remove_pointer_t<decltype(dense_data(std::declval<Container&>()))>;
 
+template <class T, class = void>
+inline constexpr bool is_container = false;
+template <class T>
+inline constexpr bool is_container<T, std::void_t<element_in<T>>> = true;
+
+/// `T`, or for `void` the container's own element type.
+template <class T, class Container>
+using element_for = conditional<std::is_void_v<T>, element_in<Container>, T>;
+
 }  // namespace detail
 
 /// `count` dense elements.
@@ -148,16 +163,16 @@ template <class T, class Address>
 
 /// The elements of a `thrust::device_vector`, or of any container of dense GPU memory with `data()`
 /// and `size()`. `T` defaults to the container's element type.
-template <class T = void, class Container, class Element = detail::element_in<Container>>
+template <class T = void, class Container, DEVSPAN_DETAIL_IF(is_container<Container>)>
 [[nodiscard]] auto make_span(Container& container, stream_ref stream = {}) {
-  return make_span<detail::conditional<std::is_void_v<T>, Element, T>>(
-      detail::dense_data(container), container.size(), stream);
+  return make_span<detail::element_for<T, Container>>(detail::dense_data(container),
+                                                      container.size(), stream);
 }
 
-template <class T = void, class Container, class Element = detail::element_in<Container>>
+template <class T = void, class Container, DEVSPAN_DETAIL_IF(is_container<Container>)>
 [[nodiscard]] auto make_span(unchecked_t tag, Container& container, stream_ref stream = {}) {
-  return make_span<detail::conditional<std::is_void_v<T>, Element, T>>(
-      tag, detail::dense_data(container), container.size(), stream);
+  return make_span<detail::element_for<T, Container>>(tag, detail::dense_data(container),
+                                                      container.size(), stream);
 }
 
 /// Row-major elements.
@@ -176,15 +191,13 @@ template <class T, int N, class Address>
 
 /// Any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, and `address` is that of
 /// element (0, 0, ...).
-template <class T, int N, class Address, class Strides,
-          detail::when<detail::is_stride_list<Strides>> = 0>
+template <class T, int N, class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] strided_view<T, N> make_view(Address address, const dims<N>& shape,
                                            const Strides& strides, stream_ref stream = {}) {
   return detail::view_at<strided_view<T, N>>(address, shape, strides, stream);
 }
 
-template <class T, int N, class Address, class Strides,
-          detail::when<detail::is_stride_list<Strides>> = 0>
+template <class T, int N, class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] strided_view<T, N> make_view(unchecked_t tag, Address address, const dims<N>& shape,
                                            const Strides& strides, stream_ref stream = {}) {
   return detail::view_at<strided_view<T, N>>(address, shape, strides, stream, detail::trust::caller,
@@ -209,30 +222,28 @@ template <class T, int N, class Address>
 
 /// Host memory: row-major, or with `element_strides{...}` or `byte_strides{...}`. Needs no driver,
 /// but refuses GPU memory where CUDA is in use.
-template <
-    class T, int N, class Address, class Strides = detail::row_major,
-    detail::when<detail::is_stride_list<Strides> || std::is_same_v<Strides, detail::row_major>> = 0>
+template <class T, int N, class Address, class Strides = dims<0>,
+          DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const Strides& strides = {}) {
   return detail::host_view_at<T>(pointer, shape, strides, detail::trust::driver);
 }
 
-template <
-    class T, int N, class Address, class Strides = detail::row_major,
-    detail::when<detail::is_stride_list<Strides> || std::is_same_v<Strides, detail::row_major>> = 0>
+template <class T, int N, class Address, class Strides = dims<0>,
+          DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t /*tag*/, Address pointer,
                                              const dims<N>& shape, const Strides& strides = {}) {
   return detail::host_view_at<T>(pointer, shape, strides, detail::trust::caller);
 }
 
 /// A bare list of strides counts elements.
-template <class T, int N, class Address, detail::when<N != 0> = 0>
+template <class T, int N, class Address, std::enable_if_t<N != 0, int> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(pointer, shape, element_strides<N>{strides});
 }
 
-template <class T, int N, class Address, detail::when<N != 0> = 0>
+template <class T, int N, class Address, std::enable_if_t<N != 0, int> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t tag, Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(tag, pointer, shape, element_strides<N>{strides});

@@ -132,13 +132,13 @@ namespace python {
 /// An uninitialised row-major array of rank `N`, on the device of the array `like`. Returned to
 /// Python, it becomes the kind of array that `like` was; for PyTorch and CuPy it comes from their
 /// allocator. Takes the GIL.
-template <class T, int N, class Like, detail::when<N != any_rank> = 0>
+template <class T, int N, class Like, std::enable_if_t<N != any_rank, int> = 0>
 [[nodiscard]] device_array<T, N> empty(const Like& like, const dims<N>& shape) {
   return detail::py::result_like<device_array<T, N>>(like, dtype_of<T>, shape);
 }
 
 /// The same, of a rank known at run time.
-template <class T, int N = any_rank, class Like, detail::when<N == any_rank> = 0>
+template <class T, int N = any_rank, class Like, std::enable_if_t<N == any_rank, int> = 0>
 [[nodiscard]] device_array<T, any_rank> empty(const Like& like, const any_dims& shape) {
   return detail::py::result_like<device_array<T, any_rank>>(like, dtype_of<T>, shape);
 }
@@ -161,7 +161,7 @@ template <class T, int N>
 }
 
 /// Does not compile, and says why.
-template <class View, detail::when<!detail::is_array<View> && detail::is_operand<View>> = 0>
+template <class View, DEVSPAN_DETAIL_IF(is_view<View>)>
 auto empty_like(const View& like) {
   return detail::py::result_like<any_array>(like, {}, like.shape());
 }

@@ -18,6 +18,12 @@ inline constexpr bool is_array<T, std::void_t<typename T::view_type>> =
 template <class T>
 inline constexpr bool is_operand = is_array<T> || std::is_base_of_v<placed, T>;
 
+template <class... Types>
+inline constexpr bool are_operands = (is_operand<Types> && ...);
+
+template <class T>
+inline constexpr bool is_view = is_operand<T> && !is_array<T>;
+
 /// `T`, or what it wraps if it is a class such as `python::detached`.
 template <class T, class = void>
 struct unwrapped {

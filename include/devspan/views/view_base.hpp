@@ -81,7 +81,7 @@ class view_base : public view_elements<F, T, N> {
   [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> permute(const dims<N>& order) const {
     return derive<loose<T, N>>(describe().permuted(order));
   }
-  template <class List, when<is_run_time_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> permute(const List& order) const {
     return derive<loose<T, N>>(describe().permuted(order));
   }
@@ -103,7 +103,7 @@ class view_base : public view_elements<F, T, N> {
     return reshape(to_dims(new_shape));
   }
 #ifndef __CUDACC_RTC__
-  template <class List, when<is_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto reshape(const List& new_shape) const {
     return reshape(any_dims(new_shape));
   }
@@ -120,7 +120,7 @@ class view_base : public view_elements<F, T, N> {
     return broadcast_to(to_dims(new_shape));
   }
 #ifndef __CUDACC_RTC__
-  template <class List, when<is_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto broadcast_to(const List& new_shape) const {
     return broadcast_to(any_dims(new_shape));
   }
@@ -172,7 +172,7 @@ class view_base : public view_elements<F, T, N> {
     require_extents(this->shape_, expected, name);
     return on(this->stream());
   }
-  template <class List, when<is_run_time_list<List>> = 0>
+  template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   DEVSPAN_HOST_DEVICE rebind<T> require_shape(const List& expected,
                                               const char* name = nullptr) const {
     require_extents(this->shape_, expected, name);

@@ -13,7 +13,8 @@ class along {
  public:
   along() = default;
 
-  template <class... Axes, detail::when<std::is_constructible_v<any_dims, const Axes&...>> = 0>
+  template <class... Axes,
+            std::enable_if_t<std::is_constructible_v<any_dims, const Axes&...>, int> = 0>
   explicit along(const Axes&... axes) : axes_(axes...) {}
 
   /// The axes as they were given.
