@@ -56,28 +56,37 @@ auto view_of_mdspan(const Mdspan& source, stream_ref stream, trust by, int devic
                        device);
 }
 
-}  // namespace detail
+template <class T>
+inline constexpr bool is_typed_view = is_unowned_view<T> && !std::is_base_of_v<any_view, T>;
 
-/// The same elements: `layout_right` for a span or contiguous view, else `layout_stride`. Throws
-/// `unsupported` for the negative, zero and interleaving strides that mdspan forbids. The stream
-/// and context stay behind, so use the result inside a `launch_scope`.
-template <detail::flavor F, class T, int N>
-[[nodiscard]] auto to_mdspan(const detail::view_base<F, T, N>& view) {
+template <flavor F, class T, int N>
+auto mdspan_of(const view_base<F, T, N>& view) {
   static_assert(N != any_rank, "devspan: an mdspan needs a fixed rank; call fold<N>() first");
   constexpr auto rank = static_cast<std::size_t>(N == any_rank ? 0 : N);
   using extents = cuda::std::dextents<index_t, rank>;
   cuda::std::array<index_t, rank> shape{};
   for (int axis = 0; axis < N; ++axis) shape[static_cast<std::size_t>(axis)] = view.extent(axis);
-  if constexpr (detail::typed_view_traits<F, N>::is_dense) {
+  if constexpr (typed_view_traits<F, N>::is_dense) {
     return cuda::std::mdspan<T, extents>(view.data(), extents(shape));
   } else {
     cuda::std::array<index_t, rank> strides{};
-    detail::mdspan_strides(view.shape(), view.strides(), strides.data());
+    mdspan_strides(view.shape(), view.strides(), strides.data());
     return cuda::std::mdspan<T, extents, cuda::std::layout_stride>(
         view.data(), cuda::std::layout_stride::mapping<extents>(extents(shape), strides));
   }
 }
 
+}  // namespace detail
+
+/// The same elements: `layout_right` for a span or contiguous view, else `layout_stride`. Throws
+/// `unsupported` for the negative, zero and interleaving strides that mdspan forbids. The stream
+/// and context stay behind, so use the result inside a `launch_scope`.
+template <class View, DEVSPAN_DETAIL_IF(is_typed_view<View>)>
+[[nodiscard]] auto to_mdspan(const View& view) {
+  return detail::mdspan_of(view);
+}
+
+/// The same for an array, which must have a name: the mdspan does not keep the memory alive.
 template <class T, int N>
 [[nodiscard]] auto to_mdspan(const device_array<T, N>& array) {
   return to_mdspan(array.view());

@@ -45,7 +45,7 @@ T fill_value(const Value& value) {
 
 /// Sets every element to `value`, which is converted as by `convert`. Throws `overflow` if an
 /// integer does not fit integer elements. The other rules are those of `transform`.
-template <class Y, class Value = detail::value_of<Y>>
+template <class Y, class Value = typename Y::value_type>
 void fill(const Y& y, const Value& value, std::optional<stream_ref> stream = {}) {
   using namespace detail;
   require_writable<Y>();

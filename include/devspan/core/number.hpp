@@ -154,7 +154,7 @@ template <class T>
 /// integers and fp8 it saturates; into integers NaN becomes 0; into bool, non-zero is true. Complex
 /// to real does not compile.
 template <class To, class From>
-[[nodiscard]] DEVSPAN_DETAIL_INLINE detail::remove_const<To> round_to(const From& value) noexcept {
+[[nodiscard]] DEVSPAN_DETAIL_INLINE auto round_to(const From& value) noexcept {
   using result = detail::remove_const<To>;
   static_assert(detail::is_scalar_number<From> && detail::is_scalar_number<result>,
                 "devspan: only numbers can be converted; use transform");

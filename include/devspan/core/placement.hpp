@@ -20,7 +20,7 @@ enum class memory_kind : unsigned char {
 
 namespace detail {
 
-inline constexpr int unknown_device = -1;
+inline constexpr int unknown_device = -1;  ///< public signatures spell it out
 
 struct placement {
   CUctx_st* context = nullptr;  ///< null until a launch if the driver was never asked

@@ -82,10 +82,8 @@ class stream_ref {
     return stream;
   }
 
-  /// The handle as an integer; `from_handle` undoes it.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr detail::uintptr handle() const noexcept {
-    return handle_;
-  }
+  /// The handle as a `std::uintptr_t`; `from_handle` undoes it.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr auto handle() const noexcept { return handle_; }
 
   /// The handle to give CUDA. It is never null; for `unordered()` it is the legacy stream's.
   [[nodiscard]] DEVSPAN_HOST_DEVICE CUstream_st* get() const noexcept {

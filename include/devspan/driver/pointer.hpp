@@ -13,7 +13,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// What the driver knows about an address.
 struct pointer_info {
   memory_kind kind = memory_kind::pageable;
-  int device = detail::unknown_device;
+  int device = -1;                    ///< the ordinal, or -1 if unknown
   CUcontext context = nullptr;        ///< null for stream-ordered and virtual memory
   std::uintptr_t base = 0;            ///< the start of the allocation, or of a pool's block
   std::size_t size_bytes = 0;         ///< its size

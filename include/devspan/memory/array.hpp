@@ -68,8 +68,9 @@ class device_array : public detail::array_base<strided_view<T, N>> {
 
   /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
   /// device, which for a default stream is the current one.
-  [[nodiscard]] DEVSPAN_DETAIL_LOCAL static device_array allocate(
-      const dims<N>& shape, stream_ref stream = {}, int device = detail::unknown_device) {
+  [[nodiscard]] DEVSPAN_DETAIL_LOCAL static device_array allocate(const dims<N>& shape,
+                                                                  stream_ref stream = {},
+                                                                  int device = -1) {
     detail::require_count(shape, sizeof(T));
     auto [view, owner] =
         detail::allocate(dtype_of<T>, shape, detail::placement_for(stream, device));

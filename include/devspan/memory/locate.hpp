@@ -9,8 +9,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The type of `unchecked`.
 struct unchecked_t {
-  constexpr explicit unchecked_t(int on_device = detail::unknown_device) noexcept
-      : device(on_device) {}
+  constexpr explicit unchecked_t(int on_device = -1) noexcept : device(on_device) {}
 
   /// `unchecked(1)` also says that the memory is on device 1.
   [[nodiscard]] constexpr unchecked_t operator()(int on_device) const noexcept {

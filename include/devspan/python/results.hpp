@@ -161,7 +161,7 @@ template <class T, int N>
 }
 
 /// Does not compile, and says why.
-template <class View, DEVSPAN_DETAIL_IF(is_view<View>)>
+template <class View, DEVSPAN_DETAIL_IF(is_unowned_view<View>)>
 auto empty_like(const View& like) {
   return detail::py::result_like<any_array>(like, {}, like.shape());
 }

@@ -25,13 +25,15 @@ class any_view : public detail::placed {
   /// A view of nothing, with shape (0,).
   any_view() noexcept : any_view(device_span<std::uint8_t>()) {}
 
-  template <detail::flavor F, class T, int N>
-  any_view(const detail::view_base<F, T, N>& view) noexcept
-      : any_view(detail::access{}, view.address(), dtype_of<T>, view.shape(), view.strides(),
-                 std::is_const_v<T>, detail::access::where(view)) {
-    static_assert(dtype_of<T>.size_bytes() == sizeof(T),
-                  "devspan: dtype_traits<T>::value must have the size of T");
-  }
+  /// Any typed view converts. One of const elements gives a read-only view.
+  template <class T>
+  any_view(const device_span<T>& view) noexcept : any_view(view, dtype_for<T>()) {}
+  template <class T, int N>
+  any_view(const contiguous_view<T, N>& view) noexcept : any_view(view, dtype_for<T>()) {}
+  template <class T, int N>
+  any_view(const strided_view<T, N>& view) noexcept : any_view(view, dtype_for<T>()) {}
+  template <class T, int N>
+  any_view(const host_view<T, N>& view) noexcept : any_view(view, dtype_for<T>()) {}
 
   any_view(detail::access /*unchecked*/, std::uintptr_t address, devspan::dtype type,
            dims_ref shape, dims_ref strides, bool read_only,
@@ -182,6 +184,18 @@ class any_view : public detail::placed {
   }
 
  private:
+  template <class View>
+  any_view(const View& typed, devspan::dtype type) noexcept
+      : any_view(detail::access{}, typed.address(), type, typed.shape(), typed.strides(),
+                 std::is_const_v<typename View::element_type>, detail::access::where(typed)) {}
+
+  template <class T>
+  static constexpr devspan::dtype dtype_for() noexcept {
+    static_assert(dtype_of<T>.size_bytes() == sizeof(T),
+                  "devspan: dtype_traits<T>::value must have the size of T");
+    return dtype_of<T>;
+  }
+
   void set_axes(dims_ref shape, dims_ref strides) noexcept {
     for (int axis = 0; axis < shape.size(); ++axis) {
       shape_[axis] = shape[axis];

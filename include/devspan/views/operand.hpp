@@ -22,7 +22,7 @@ template <class... Types>
 inline constexpr bool are_operands = (is_operand<Types> && ...);
 
 template <class T>
-inline constexpr bool is_view = is_operand<T> && !is_array<T>;
+inline constexpr bool is_unowned_view = is_operand<T> && !is_array<T>;
 
 /// `T`, or what it wraps if it is a class such as `python::detached`.
 template <class T, class = void>

@@ -29,7 +29,7 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   /// The element at index (0, 0, ...), which with negative strides is not the lowest in memory.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
   /// `data()` as a `std::uintptr_t`.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE uintptr address() const noexcept {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE auto address() const noexcept {
     return reinterpret_cast<uintptr>(data_);
   }
   /// `data()` as a `CUdeviceptr`.
