@@ -23,13 +23,12 @@ inline constexpr bool is_iterator<T, decltype(void(*some<T>()))> = true;
 template <>
 class dims<any_rank> {
  public:
-  using value_type = index_t;
-  using iterator = index_t*;
-  using const_iterator = const index_t*;
+  using value_type = index_t;             ///< of an entry
+  using iterator = index_t*;              ///< as from `begin()`
+  using const_iterator = const index_t*;  ///< the same for a const list
 
-  // Only the entries in use are ever set or copied, which keeps a short list cheap.
-  // NOLINTNEXTLINE(*-use-equals-default): `any_dims{}` would then clear every entry
-  DEVSPAN_HOST_DEVICE dims() noexcept {}
+  /// An empty list. Only the entries in use are ever set or copied, which keeps a short list cheap.
+  DEVSPAN_HOST_DEVICE dims() noexcept {}  // NOLINT(*-use-equals-default): that would clear them all
   DEVSPAN_HOST_DEVICE dims(const dims& other) noexcept { copy_from(other); }
   DEVSPAN_HOST_DEVICE dims& operator=(const dims& other) noexcept {
     if (this != &other) copy_from(other);
@@ -43,6 +42,7 @@ class dims<any_rank> {
     ((values_[size_++] = static_cast<index_t>(values)), ...);
   }
 
+  /// A copy of a list of another kind.
   DEVSPAN_HOST_DEVICE dims(dims_ref values) {
     require_room(values.size());
     copy_from(values);
@@ -78,25 +78,33 @@ class dims<any_rank> {
     return result;
   }
 
+  /// The number of entries.
   [[nodiscard]] DEVSPAN_HOST_DEVICE int size() const noexcept { return size_; }
+  /// Whether there is no entry, as in the shape of rank 0.
   [[nodiscard]] DEVSPAN_HOST_DEVICE bool empty() const noexcept { return size_ == 0; }
-  /// Unchecked, and never negative.
+  /// One entry. The position is not checked, and is never negative.
   DEVSPAN_HOST_DEVICE index_t& operator[](int at) noexcept { return values_[at]; }
   DEVSPAN_HOST_DEVICE index_t operator[](int at) const noexcept { return values_[at]; }
+  /// The entries, as an array.
   DEVSPAN_HOST_DEVICE index_t* data() noexcept { return values_; }
+  /// The first entry's place.
   DEVSPAN_HOST_DEVICE index_t* begin() noexcept { return values_; }
+  /// The place after the last entry.
   DEVSPAN_HOST_DEVICE index_t* end() noexcept { return values_ + size_; }
   DEVSPAN_HOST_DEVICE const index_t* data() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE const index_t* end() const noexcept { return values_ + size_; }
 
-  /// `front`, `back` and `pop_back` throw `out_of_bounds` on an empty list, as rank 0's shape is.
+  /// The first entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE index_t& front() { return values_[detail::require_entry(0, size_)]; }
+  /// The last entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE index_t& back() { return values_[detail::require_entry(size_ - 1, size_)]; }
   DEVSPAN_HOST_DEVICE index_t front() const { return dims_ref(*this).front(); }
   DEVSPAN_HOST_DEVICE index_t back() const { return dims_ref(*this).back(); }
+  /// Removes the last entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE void pop_back() { size_ = detail::require_entry(size_ - 1, size_); }
 
+  /// Adds an entry at the end.
   DEVSPAN_HOST_DEVICE void push_back(index_t value) {
     require_room(size_ + 1);
     values_[size_++] = value;
@@ -126,9 +134,10 @@ class dims<any_rank> {
     size_ = count;
   }
 
+  /// Removes every entry.
   DEVSPAN_HOST_DEVICE void clear() noexcept { size_ = 0; }
 
-  // These are `dims_ref`'s own, so that any two kinds of list compare by one function.
+  /// These are `dims_ref`'s own, so that any two kinds of list compare by one function.
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(dims_ref a, dims_ref b) noexcept;
   DEVSPAN_HOST_DEVICE friend constexpr bool operator!=(dims_ref a, dims_ref b) noexcept;
 

@@ -1,6 +1,7 @@
 // The version, the ABI namespace and the compiler annotations that every header uses.
 #pragma once
 
+/// The release of these headers, as three integers.
 #define DEVSPAN_VERSION_MAJOR 0
 #define DEVSPAN_VERSION_MINOR 1
 #define DEVSPAN_VERSION_PATCH 0
@@ -50,8 +51,9 @@
   DEVSPAN_DETAIL_HIDE
 #define DEVSPAN_DETAIL_END DEVSPAN_DETAIL_UNHIDE DEVSPAN_DETAIL_END_SHARED
 
-/// Marks a function, such as a functor's call operator, as callable from host and device code.
 #ifdef __CUDACC__
+/// Marks a function, such as a functor's call operator, as callable from host and device code. It
+/// is empty where the compiler is not a CUDA one.
 #define DEVSPAN_HOST_DEVICE __host__ __device__
 #else
 #define DEVSPAN_HOST_DEVICE
@@ -70,8 +72,8 @@
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
-/// The type of every size, index and stride: `std::int64_t`, spelled so that NVRTC needs no header.
 #ifdef __LP64__
+/// The type of every size, index and stride: `std::int64_t`, spelled so that NVRTC needs no header.
 using index_t = long;
 #else
 using index_t = long long;

@@ -28,6 +28,7 @@ class dims {
                 "devspan: the rank must be from 0 to max_rank (16), or any_rank");
 
  public:
+  /// From `N` integers of any types, or from a `std::array` of them.
   template <class... Integers, DEVSPAN_DETAIL_IF(are_so_many_integers<N, N, Integers...>)>
   DEVSPAN_HOST_DEVICE constexpr dims(Integers... values) noexcept
       : values_{static_cast<index_t>(values)...} {}
@@ -47,19 +48,26 @@ class dims {
     return result;
   }
 
+  /// The number of entries, `N`.
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr int size() noexcept { return N; }
+  /// One entry. The position is not checked, and is never negative.
   DEVSPAN_HOST_DEVICE constexpr index_t& operator[](int axis) noexcept { return values_[axis]; }
   DEVSPAN_HOST_DEVICE constexpr index_t operator[](int axis) const noexcept {
     return values_[axis];
   }
+  /// The entries, as an array.
   DEVSPAN_HOST_DEVICE constexpr index_t* data() noexcept { return values_; }
+  /// The first entry's place.
   DEVSPAN_HOST_DEVICE constexpr index_t* begin() noexcept { return values_; }
+  /// The place after the last entry.
   DEVSPAN_HOST_DEVICE constexpr index_t* end() noexcept { return values_ + N; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* data() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* end() const noexcept { return values_ + N; }
 
+  /// The first entry. It does not compile for an empty list.
   DEVSPAN_HOST_DEVICE constexpr index_t& front() noexcept { return get<0>(); }
+  /// The last entry. It does not compile for an empty list.
   DEVSPAN_HOST_DEVICE constexpr index_t& back() noexcept { return get<N - 1>(); }
   DEVSPAN_HOST_DEVICE constexpr index_t front() const noexcept { return get<0>(); }
   DEVSPAN_HOST_DEVICE constexpr index_t back() const noexcept { return get<N - 1>(); }
@@ -76,6 +84,7 @@ class dims {
     return values_[I];
   }
 
+  /// Entry by entry. Lists of the other kinds compare with it too.
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(const dims& a, const dims& b) noexcept {
     for (int axis = 0; axis < N; ++axis) {
       if (a[axis] != b[axis]) return false;
@@ -109,31 +118,41 @@ DEVSPAN_HOST_DEVICE constexpr int require_entry(index_t at, int size) {
 
 }  // namespace detail
 
-/// A borrowed list whose length is known at run time.
+/// A borrowed list whose length is known at run time, such as the shape of an `any_view`. It is
+/// valid while the list that it points to is.
 class dims_ref {
  public:
+  /// Borrows an array, or a list of either other kind.
   DEVSPAN_HOST_DEVICE constexpr dims_ref(const index_t* values, int size) noexcept
       : values_(values), size_(size) {}
   template <int N>
   DEVSPAN_HOST_DEVICE constexpr dims_ref(const dims<N>& values) noexcept
       : dims_ref(values.data(), values.size()) {}
 
+  /// The number of entries.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr int size() const noexcept { return size_; }
+  /// One entry. The position is not checked, and is never negative.
   DEVSPAN_HOST_DEVICE constexpr index_t operator[](int axis) const noexcept {
     return values_[axis];
   }
+  /// The entries, as an array.
   DEVSPAN_HOST_DEVICE constexpr const index_t* data() const noexcept { return values_; }
+  /// The first entry's place.
   DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
+  /// The place after the last entry.
   DEVSPAN_HOST_DEVICE constexpr const index_t* end() const noexcept { return values_ + size_; }
+  /// Whether there is no entry, as in the shape of rank 0.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool empty() const noexcept { return size_ == 0; }
-  /// `front` and `back` throw `out_of_bounds` on an empty list, as rank 0's shape is.
+  /// The first entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE constexpr index_t front() const {
     return values_[detail::require_entry(0, size_)];
   }
+  /// The last entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE constexpr index_t back() const {
     return values_[detail::require_entry(size_ - 1, size_)];
   }
 
+  /// Whether the lengths and all the entries are equal.
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(dims_ref a, dims_ref b) noexcept {
     if (a.size_ != b.size_) return false;
     for (int axis = 0; axis < a.size_; ++axis) {

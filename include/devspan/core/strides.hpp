@@ -12,8 +12,10 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// `element_strides{list}` for a list of any length.
 template <int N>
 struct element_strides {
+  /// From one integer for each axis, or from one list.
   template <class... Values>
   constexpr explicit element_strides(const Values&... strides) : values(strides...) {}
+  /// The stride of each axis.
   dims<N> values;
 };
 
@@ -21,8 +23,10 @@ struct element_strides {
 /// `byte_strides{list}` for a list of any length.
 template <int N>
 struct byte_strides {
+  /// From one integer for each axis, or from one list.
   template <class... Values>
   constexpr explicit byte_strides(const Values&... strides) : values(strides...) {}
+  /// The stride of each axis.
   dims<N> values;
 };
 
