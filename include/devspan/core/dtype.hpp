@@ -36,10 +36,11 @@ enum class dtype_kind : std::uint8_t {
 
 /// An element type: `lanes` values of one kind, each `bits` wide.
 struct dtype {
-  dtype_kind kind = dtype_kind::opaque;
-  std::uint8_t bits = 8;
-  std::uint32_t lanes = 1;
+  dtype_kind kind = dtype_kind::opaque;  ///< what sort of value a lane holds
+  std::uint8_t bits = 8;                 ///< the width of one lane
+  std::uint32_t lanes = 1;               ///< 1, unless the type is a vector
 
+  /// The size of one element.
   [[nodiscard]] constexpr index_t size_bytes() const noexcept {
     return (index_t{bits} * lanes + 7) / 8;
   }
@@ -47,6 +48,7 @@ struct dtype {
   /// NumPy's name for the type, such as "float32"; PyTorch's for "float4_e2m1fn_x2".
   [[nodiscard]] std::string name() const;
 
+  /// Whether the kind, the bits and the lanes are all equal.
   friend constexpr bool operator==(dtype a, dtype b) noexcept {
     return a.kind == b.kind && a.bits == b.bits && a.lanes == b.lanes;
   }
@@ -84,6 +86,7 @@ constexpr dtype builtin_dtype() noexcept {
 /// `static constexpr dtype value` of the same size.
 template <class T>
 struct dtype_traits {
+  /// For a type that devspan does not know, its kind is `opaque`.
   static constexpr dtype value = detail::builtin_dtype<T>();
 };
 

@@ -14,28 +14,31 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Why a call was refused.
 enum class errc : std::uint8_t {
-  dtype_mismatch = 1,
-  rank_mismatch,
-  shape_mismatch,
-  not_contiguous,
-  misaligned,
-  read_only,
-  wrong_memory,
-  out_of_bounds,
-  overflow,
-  overlap,
-  device_mismatch,
-  invalid_argument,
-  unsupported,
-  cuda,
+  dtype_mismatch = 1,  ///< the elements are of another type
+  rank_mismatch,       ///< there are too many axes, or too few
+  shape_mismatch,      ///< an extent differs
+  not_contiguous,      ///< the layout has gaps or another order, and would need a copy
+  misaligned,          ///< an address or a byte stride does not suit the element
+  read_only,           ///< data that may not be written was wanted for writing
+  wrong_memory,        ///< host memory for the GPU, the reverse, or a dead address
+  out_of_bounds,       ///< an index is outside the view, or a view outside its allocation
+  overflow,            ///< a size or a value does not fit its type
+  overlap,             ///< memory that is written is also another element or operand
+  device_mismatch,     ///< the operands or the stream are on different GPUs
+  invalid_argument,    ///< any other bad value, which the message names
+  unsupported,         ///< the call makes sense, but cannot be done here
+  cuda,                ///< CUDA itself failed: the exception is a `cuda_error`
 };
 
 /// Every failure. `what()` says what was expected, what arrived and what to do.
 class error : public std::runtime_error {
  public:
+  /// `what()` is `message` after "devspan: ". Throw one to have it reach Python as devspan's own
+  /// do.
   error(errc code, const std::string& message)
       : std::runtime_error("devspan: " + message), code_(code) {}
 
+  /// Why the call was refused.
   [[nodiscard]] errc code() const noexcept { return code_; }
 
  private:

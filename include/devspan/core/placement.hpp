@@ -11,6 +11,7 @@ struct CUctx_st;  // what CUcontext points to
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
+/// What sort of memory an address is in.
 enum class memory_kind : unsigned char {
   device,    ///< GPU memory, which the host cannot read
   managed,   ///< unified memory
@@ -62,6 +63,7 @@ class placed {
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr stream_ref stream() const noexcept {
     return where_.stream;
   }
+  /// What sort of memory it is.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr memory_kind kind() const noexcept {
     return where_.kind;
   }

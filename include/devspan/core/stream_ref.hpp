@@ -54,11 +54,13 @@ class stream_ref {
       : stream_ref(static_cast<CUstream_st*>(stream)) {}
 #endif
 
-  // A literal 0 is a null pointer, so strides written as {0} would otherwise pass for a stream.
+  /// An integer or `nullptr` does not convert, since strides written as `{0}` would then pass for a
+  /// stream. Use `legacy()` or `from_handle`.
   template <class T,
             DEVSPAN_DETAIL_IF(may_be_null_literal<T>)>
   stream_ref(T) = delete;  // use stream_ref::legacy() or stream_ref::from_handle(integer)
 
+  /// The legacy default stream, whatever the compiler flags.
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr stream_ref legacy() noexcept { return {}; }
 
   /// The calling thread's default stream. A view bound to it must stay on its thread.
@@ -89,17 +91,20 @@ class stream_ref {
   [[nodiscard]] DEVSPAN_HOST_DEVICE CUstream_st* get() const noexcept {
     return reinterpret_cast<CUstream_st*>(is_unordered() ? legacy().handle_ : handle_);
   }
+  /// `get()`, so that it can be passed to CUDA as it is.
   DEVSPAN_HOST_DEVICE operator CUstream_st*() const noexcept { return get(); }
 
   /// Whether this is the legacy or per-thread stream, of which every context has its own.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_default() const noexcept {
     return handle_ <= per_thread_handle;
   }
+  /// Whether this is `unordered()`.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_unordered() const noexcept {
     return handle_ == unordered_handle;
   }
 
-  // The overloads for raw handles settle which of the two conversions applies.
+  /// Whether the handles are equal. Either side may be a raw handle, or a class that converts to
+  /// one.
   DEVSPAN_HOST_DEVICE friend constexpr bool operator==(stream_ref a, stream_ref b) noexcept {
     return a.handle_ == b.handle_;
   }

@@ -20,7 +20,9 @@ inline constexpr bool is_other_number = std::is_arithmetic_v<T> && !is_wide_inte
 /// An address that nobody has checked yet: a pointer or a 64-bit integer such as a `CUdeviceptr`.
 class device_address {
  public:
+  /// The null address.
   constexpr device_address() noexcept = default;
+  /// From a pointer, or from an integer of 64 bits. Any other number does not compile.
   device_address(const void* pointer) noexcept
       : value_(reinterpret_cast<std::uintptr_t>(pointer)) {}
 
@@ -30,6 +32,7 @@ class device_address {
   template <class T, DEVSPAN_DETAIL_IF(is_other_number<T>)>
   device_address(T) = delete;  // an address needs a 64-bit integer: use std::uintptr_t
 
+  /// The address.
   [[nodiscard]] constexpr std::uintptr_t value() const noexcept { return value_; }
 
  private:

@@ -30,11 +30,13 @@ class context_guard {
     pop_ = driver.context_pop;
   }
 
+  /// Makes the earlier context current again.
   DEVSPAN_DETAIL_LOCAL ~context_guard() {
     CUcontext popped = nullptr;
     if (pop_ != nullptr) pop_(&popped);
   }
 
+  /// A guard cannot be copied or moved.
   context_guard(const context_guard&) = delete;
   context_guard& operator=(const context_guard&) = delete;
 

@@ -13,6 +13,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// A failure of CUDA itself. Its `code()` is `errc::cuda`.
 class cuda_error : public error {
  public:
+  /// From a `CUresult` or `cudaError_t`. `check` is the usual way to make one.
   cuda_error(int status, const std::string& message)
       : error(errc::cuda, message), status_(status) {}
 

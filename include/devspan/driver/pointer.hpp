@@ -12,11 +12,11 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// What the driver knows about an address.
 struct pointer_info {
-  memory_kind kind = memory_kind::pageable;
-  int device = -1;                    ///< the ordinal, or -1 if unknown
-  CUcontext context = nullptr;        ///< null for stream-ordered and virtual memory
-  std::uintptr_t base = 0;            ///< the start of the allocation, or of a pool's block
-  std::size_t size_bytes = 0;         ///< its size
+  memory_kind kind = memory_kind::pageable;  ///< `pageable` if it is unknown
+  int device = -1;                           ///< the ordinal, or -1 if unknown
+  CUcontext context = nullptr;               ///< null for stream-ordered and virtual memory
+  std::uintptr_t base = 0;                   ///< the start of the allocation, or of a pool's block
+  std::size_t size_bytes = 0;                ///< the size of that allocation
   std::uintptr_t kernel_address = 0;  ///< differs from the address only for some registered memory
 
   /// False for ordinary host memory, freed memory and wild values.
@@ -78,7 +78,8 @@ DEVSPAN_DETAIL_COLD inline bool reaches_pageable(std::uintptr_t address, int dev
 
 }  // namespace detail
 
-/// Asks the driver about any address. Unknown is an answer, not an error. Creates no context.
+/// Asks the driver about any address. One that the driver does not know is no error: `known()` is
+/// then false. Creates no context.
 template <class Address>
 [[nodiscard]] pointer_info query_pointer(Address address) {
   pointer_info info;

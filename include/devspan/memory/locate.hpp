@@ -9,6 +9,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The type of `unchecked`.
 struct unchecked_t {
+  /// Use `unchecked` or `unchecked(device)` instead.
   constexpr explicit unchecked_t(int on_device = -1) noexcept : device(on_device) {}
 
   /// `unchecked(1)` also says that the memory is on device 1.
@@ -16,7 +17,7 @@ struct unchecked_t {
     return unchecked_t(on_device);
   }
 
-  int device;
+  int device;  ///< the ordinal, or -1 if it is not given
 };
 
 DEVSPAN_DETAIL_END_SHARED

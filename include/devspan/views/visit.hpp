@@ -12,7 +12,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// Carries a type into a generic lambda: `using T = typename decltype(tag)::type;`.
 template <class T>
 struct type_tag {
-  using type = T;
+  using type = T;  ///< the type that is carried
 };
 
 DEVSPAN_DETAIL_END_SHARED
