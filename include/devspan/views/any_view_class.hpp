@@ -19,7 +19,9 @@ template <class View>
 View checked_cast(const any_view& view, const char* name);  // in any_view.hpp
 }  // namespace detail
 
-/// Host code only. `as<View>()` turns it into something that a kernel can take.
+/// A view of GPU or host memory whose element type and rank are known only at run time. It is for
+/// host code: `as<View>()` turns it into something that a kernel can take. Like a typed view it
+/// owns nothing, and has `device()`, `context()`, `stream()` and `kind()`.
 class any_view : public detail::placed {
  public:
   /// A view of nothing, with shape (0,).
@@ -42,7 +44,7 @@ class any_view : public detail::placed {
     set_axes(shape, strides);
   }
 
-  // Only the axes in use are ever set or copied, which takes a third off the cost of the border.
+  /// Only the axes in use are copied, which takes a third off the cost of checking an argument.
   any_view(const any_view& other) noexcept
       : any_view(detail::access{}, other.address_, other.dtype_, other.shape(), other.strides(),
                  other.read_only_, other.where_) {}
@@ -57,24 +59,36 @@ class any_view : public detail::placed {
     return *this;
   }
 
+  /// The address of element (0, 0, ...), which with negative strides is not the lowest.
   [[nodiscard]] std::uintptr_t address() const noexcept { return address_; }
+  /// `address()` as a `CUdeviceptr`.
   [[nodiscard]] unsigned long long device_ptr() const noexcept { return address_; }
+  /// The element type.
   [[nodiscard]] devspan::dtype dtype() const noexcept { return dtype_; }
+  /// Whether it gives only views of const elements.
   [[nodiscard]] bool read_only() const noexcept { return read_only_; }
+  /// The number of axes.
   [[nodiscard]] int rank() const noexcept { return rank_; }
-  /// The lists point into this view, or are copies if it is a temporary.
+  /// The extents. The list points into this view, or is a copy if the view is a temporary.
   [[nodiscard]] dims_ref shape() const& noexcept { return {shape_, rank_}; }
+  /// The strides, in elements, as the same kind of list as `shape()`.
   [[nodiscard]] dims_ref strides() const& noexcept { return {strides_, rank_}; }
   [[nodiscard]] any_dims shape() const&& noexcept { return {detail::access{}, shape()}; }
   [[nodiscard]] any_dims strides() const&& noexcept { return {detail::access{}, strides()}; }
-  /// Here and in every operation, a negative axis counts from the end.
+  /// The length of an axis. Here and in every operation, a negative axis counts from the end, and
+  /// one that is out of range throws `invalid_argument`.
   [[nodiscard]] index_t extent(int axis) const { return shape_[detail::require_axis(axis, rank_)]; }
+  /// The distance between neighbours on an axis, in elements.
   [[nodiscard]] index_t stride(int axis) const {
     return strides_[detail::require_axis(axis, rank_)];
   }
+  /// The number of elements, which for rank 0 is 1.
   [[nodiscard]] index_t size() const noexcept { return detail::element_count(shape()); }
+  /// The bytes of the elements, without any gaps between them.
   [[nodiscard]] index_t size_bytes() const noexcept { return size() * dtype_.size_bytes(); }
+  /// Whether there is no element.
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  /// Whether the elements are dense and in row-major order.
   [[nodiscard]] bool is_contiguous() const noexcept {
     return detail::is_row_major(shape(), strides());
   }
@@ -96,7 +110,8 @@ class any_view : public detail::placed {
     return detail::checked_cast<View>(*this, name);
   }
 
-  /// Indices `start, start + step, ...` below `stop`. Needs 0 <= start <= stop <= extent, step > 0.
+  /// Indices `start, start + step, ...` below `stop`. Throws unless 0 <= start <= stop <= extent
+  /// and step > 0.
   [[nodiscard]] any_view slice(int axis, index_t start, index_t stop, index_t step = 1) const {
     return derive(describe().sliced(axis, start, stop, step));
   }
@@ -151,7 +166,8 @@ class any_view : public detail::placed {
     detail::require_whole_bytes(type);
     return derive(describe().rescaled(dtype_.size_bytes(), type.size_bytes()), type);
   }
-  /// This form also checks the alignment, and a const `U` makes the result read-only.
+  /// The same for the type `U`. It also checks the alignment, and a const `U` makes the result
+  /// read-only.
   template <class U>
   [[nodiscard]] any_view reinterpret() const {
     any_view result = reinterpret(dtype_of<U>);

@@ -12,10 +12,13 @@ namespace detail::bases {
 template <int N, bool ImpliedStrides>
 class axes : public placed {
  public:
+  /// The number of axes.
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr int rank() noexcept { return N; }
-  /// A copy, which `auto [rows, columns] = view.shape();` takes apart.
+  /// The extents, as a copy that `auto [rows, columns] = view.shape();` takes apart. For `any_rank`
+  /// it is an `any_dims`.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr dims<N> shape() const noexcept { return shape_; }
-  /// In elements. The stride of an axis of extent 1, or of an empty view, means nothing.
+  /// The strides, in elements, as the same kind of list. The stride of an axis of extent 1, or of
+  /// an empty view, means nothing.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr dims<N> strides() const noexcept { return strides_; }
 
  protected:
@@ -32,6 +35,7 @@ class axes : public placed {
 template <int N>
 class axes<N, true> : public placed {
  public:
+  /// The number of axes.
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr int rank() noexcept { return N; }
   /// A copy, which `auto [rows, columns] = view.shape();` takes apart.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr dims<N> shape() const noexcept { return shape_; }
@@ -55,6 +59,7 @@ class axes<N, true> : public placed {
 template <>
 class axes<any_rank, false> : public placed {
  public:
+  /// The number of axes.
   [[nodiscard]] DEVSPAN_HOST_DEVICE int rank() const noexcept { return shape_.size(); }
   /// The view's own list, or a copy if the view is a temporary.
   [[nodiscard]] DEVSPAN_HOST_DEVICE const any_dims& shape() const& noexcept { return shape_; }

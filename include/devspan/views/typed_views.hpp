@@ -10,21 +10,23 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 template <class T>
 class device_span : public detail::view_base<detail::flavor::span, T, 1> {
  public:
-  using size_type = index_t;
-  using difference_type = index_t;
-  using pointer = T*;
-  using reference = T&;
-  using iterator = T*;
+  using size_type = index_t;        ///< signed, unlike that of `std::span`
+  using difference_type = index_t;  ///< as in `std::span`
+  using pointer = T*;               ///< as in `std::span`
+  using reference = T&;             ///< as in `std::span`
+  using iterator = T*;              ///< as in `std::span`
 
   using detail::view_base<detail::flavor::span, T, 1>::view_base;
 
-  /// The iterators are raw pointers: give them to kernels, Thrust or CUB.
+  /// `data()`. The iterators are raw pointers: give them to kernels, Thrust or CUB.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* begin() const noexcept { return this->data(); }
+  /// The place after the last element.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* end() const noexcept {
     return this->data() + this->size();
   }
 
-  /// `count` elements from `offset` on. Throws `out_of_bounds`, as `first` and `last` do.
+  /// `count` elements from `offset` on, or without `count` all the rest. Throws `out_of_bounds`
+  /// unless the span has them.
   [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset, index_t count) const {
     const index_t size = this->size();
     DEVSPAN_DETAIL_REQUIRE(0 <= offset && offset <= size && 0 <= count && count <= size - offset,
@@ -36,9 +38,11 @@ class device_span : public detail::view_base<detail::flavor::span, T, 1> {
   [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset) const {
     return subspan(offset, offset < 0 ? 0 : this->size() - offset);
   }
+  /// The first `count` elements. Throws `out_of_bounds` if there are fewer.
   [[nodiscard]] DEVSPAN_HOST_DEVICE device_span first(index_t count) const {
     return subspan(0, count);
   }
+  /// The last `count` elements. Throws `out_of_bounds` if there are fewer.
   [[nodiscard]] DEVSPAN_HOST_DEVICE device_span last(index_t count) const {
     return subspan(count < 0 ? 0 : this->size() - count, count);
   }
@@ -64,7 +68,8 @@ class host_view : public detail::view_base<detail::flavor::host, T, N> {
  public:
   using detail::view_base<detail::flavor::host, T, N>::view_base;
 
-  /// Raw pointers over all the elements. Throws `not_contiguous` unless the view is row-major.
+  /// `data()`, to iterate over all the elements. Throws `not_contiguous` unless the view is
+  /// row-major.
   [[nodiscard]] DEVSPAN_HOST_DEVICE T* begin() const {
     DEVSPAN_DETAIL_REQUIRE(this->is_contiguous(), errc::not_contiguous,
                            "expected contiguous row-major data to iterate over, got shape ",
@@ -72,6 +77,7 @@ class host_view : public detail::view_base<detail::flavor::host, T, N> {
                            detail::tuple_of{this->strides()}, "; index the view, or copy it");
     return this->data();
   }
+  /// The place after the last element. Throws as `begin` does.
   [[nodiscard]] DEVSPAN_HOST_DEVICE T* end() const { return begin() + this->size(); }
 };
 

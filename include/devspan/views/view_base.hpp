@@ -20,18 +20,28 @@ namespace bases {
 
 /// Every member works in host and device code. A bad argument throws `error` on the host and
 /// asserts on the device. New views keep the device, context and stream, and copy no elements.
+///
+/// A default-constructed view is empty. A view converts implicitly to one that promises less: `T`
+/// to `const T`, a span to a contiguous view and that to a strided one, and a fixed rank to
+/// `any_rank`.
+///
+/// A host view's operations give host views. For the others, the signatures use three shorthands:
+///
+/// - `strided_t<T, N>` is a `strided_view`.
+/// - `reshaped_t<T, N>` is a `contiguous_view` if this view's type promises to be dense, and else a
+///   `strided_view`.
+/// - `same_kind_t<T>` is this view's own type, with elements `T`.
 template <flavor F, class T, int N>
 class view_base : public view_elements<F, T, N> {
   using base = view_elements<F, T, N>;
   using list = typename base::list;
 
-  /// The result of an operation that may leave gaps, and of one that keeps dense data dense.
   template <class U, int M>
-  using loose = conditional<F == flavor::host, host_view<U, M>, strided_view<U, M>>;
+  using strided_t = conditional<F == flavor::host, host_view<U, M>, strided_view<U, M>>;
   template <class U, int M>
-  using tight = conditional<base::is_dense, contiguous_view<U, M>, loose<U, M>>;
+  using reshaped_t = conditional<base::is_dense, contiguous_view<U, M>, strided_t<U, M>>;
   template <class U>
-  using rebind = conditional<F == flavor::span, device_span<U>, tight<U, N>>;
+  using same_kind_t = conditional<F == flavor::span, device_span<U>, reshaped_t<U, N>>;
 
   /// The shape (0,) stands for nothing where the rank is free.
   using empty_shape = dims<N == any_rank ? 1 : N>;
@@ -54,55 +64,59 @@ class view_base : public view_elements<F, T, N> {
       : base(first, extents, steps, where) {}
 
   /// The same view, bound to another stream. Orders nothing.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE rebind<T> on(stream_ref stream) const noexcept {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE same_kind_t<T> on(stream_ref stream) const noexcept {
     placement where = this->where_;
     where.stream = stream;
-    return access::make<rebind<T>>(this->data(), this->shape(), this->strides(), where);
+    return access::make<same_kind_t<T>>(this->data(), this->shape(), this->strides(), where);
   }
 
-  /// Indices `start, start + step, ...` below `stop`. Needs 0 <= start <= stop <= extent, step > 0.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> slice(int axis, index_t start, index_t stop,
-                                                      index_t step = 1) const {
-    return derive<loose<T, N>>(describe().sliced(axis, start, stop, step));
+  /// Indices `start, start + step, ...` below `stop`. Throws unless 0 <= start <= stop <= extent
+  /// and step > 0.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> slice(int axis, index_t start, index_t stop,
+                                                          index_t step = 1) const {
+    return derive<strided_t<T, N>>(describe().sliced(axis, start, stop, step));
   }
 
   /// One index of an axis, which the result no longer has.
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto select(int axis, index_t index) const {
     static_assert(N != 0, "devspan: a view of rank 0 has no axis to select from");
-    return derive<loose<T, rank_below<N>>>(describe().selected(axis, index));
+    return derive<strided_t<T, rank_below<N>>>(describe().selected(axis, index));
   }
 
   /// One axis in reverse order.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> flip(int axis) const {
-    return derive<loose<T, N>>(describe().flipped(axis));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> flip(int axis) const {
+    return derive<strided_t<T, N>>(describe().flipped(axis));
   }
 
   /// Axis `i` of the result is axis `order[i]` of this view.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> permute(const dims<N>& order) const {
-    return derive<loose<T, N>>(describe().permuted(order));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> permute(const dims<N>& order) const {
+    return derive<strided_t<T, N>>(describe().permuted(order));
   }
+  /// The same for an `any_dims` or a `dims_ref`, whose length is checked at run time.
   template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> permute(const List& order) const {
-    return derive<loose<T, N>>(describe().permuted(order));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> permute(const List& order) const {
+    return derive<strided_t<T, N>>(describe().permuted(order));
   }
 
   /// The axes in reverse order.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<T, N> transpose() const {
-    return derive<loose<T, N>>(describe().transposed());
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> transpose() const {
+    return derive<strided_t<T, N>>(describe().transposed());
   }
 
-  /// The same elements in row-major order under a new shape, in which one extent may be -1. A
-  /// braced list or a `dims<M>` gives that rank, and any other list `any_rank`. Throws
-  /// `not_contiguous` where it would take a copy.
+  /// The same elements in row-major order under a new shape, in which one extent may be -1. The
+  /// shape is a `dims<M>` or a braced list, such as `{2, -1}`, and sets the rank. Throws
+  /// `shape_mismatch` if the sizes differ, and `not_contiguous` where it would take a copy.
   template <int M = 0>
-  [[nodiscard]] DEVSPAN_HOST_DEVICE tight<T, M> reshape(const dims<M>& new_shape) const {
-    return derive<tight<T, M>>(describe().reshaped(new_shape));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE reshaped_t<T, M> reshape(const dims<M>& new_shape) const {
+    return derive<reshaped_t<T, M>>(describe().reshaped(new_shape));
   }
+  /// The same for a braced list, whose length is the rank. @private
   template <class Entry = list_entry, uintptr Size>
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto reshape(const list_entry (&new_shape)[Size]) const {
     return reshape(to_dims(new_shape));
   }
 #ifndef __CUDACC_RTC__
+  /// The same for any other list of integers, which gives `any_rank`.
   template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto reshape(const List& new_shape) const {
     return reshape(any_dims(new_shape));
@@ -112,14 +126,17 @@ class view_base : public view_elements<F, T, N> {
   /// Repeats axes of extent 1 and adds leading axes, as NumPy does. The result is const, and its
   /// rank follows from the list as in `reshape`.
   template <int M = 0>
-  [[nodiscard]] DEVSPAN_HOST_DEVICE loose<const T, M> broadcast_to(const dims<M>& new_shape) const {
-    return derive<loose<const T, M>>(describe().broadcast(new_shape, base::element_size));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<const T, M> broadcast_to(
+      const dims<M>& new_shape) const {
+    return derive<strided_t<const T, M>>(describe().broadcast(new_shape, base::element_size));
   }
+  /// The same for a braced list, whose length is the rank. @private
   template <class Entry = list_entry, uintptr Size>
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto broadcast_to(const list_entry (&new_shape)[Size]) const {
     return broadcast_to(to_dims(new_shape));
   }
 #ifndef __CUDACC_RTC__
+  /// The same for any other list of integers, which gives `any_rank`.
   template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto broadcast_to(const List& new_shape) const {
     return broadcast_to(any_dims(new_shape));
@@ -129,20 +146,20 @@ class view_base : public view_elements<F, T, N> {
   /// The view with rank `M`: leading axes are merged into one, or axes of extent 1 are put in
   /// front. Throws `not_contiguous`, opening with `name`, where merging would take a copy.
   template <int M>
-  [[nodiscard]] DEVSPAN_HOST_DEVICE tight<T, M> fold(const char* name = nullptr) const {
-    return derive<tight<T, M>>(describe().template folded<M>(name));
+  [[nodiscard]] DEVSPAN_HOST_DEVICE reshaped_t<T, M> fold(const char* name = nullptr) const {
+    return derive<reshaped_t<T, M>>(describe().template folded<M>(name));
   }
 
-  /// The same bytes as elements of type `U`. If the size differs, the last axis, which must be
-  /// dense, is rescaled.
+  /// The same bytes as elements of type `U`. If the size differs, the last axis is rescaled, and
+  /// must be dense. Throws `misaligned` unless the address suits `U`.
   template <class U>
-  [[nodiscard]] DEVSPAN_HOST_DEVICE rebind<U> reinterpret() const {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE same_kind_t<U> reinterpret() const {
     static_assert(is_const<U> || !is_const<T>, "devspan: reinterpret cannot remove const");
     static_assert(N != 0 || sizeof(U) == sizeof(T),
                   "devspan: a view of rank 0 has no axis to rescale; reshape it to rank 1 first");
     const auto result = describe().rescaled(base::element_size, static_cast<index_t>(sizeof(U)));
     if (!this->empty()) require_aligned(this->address(), alignof(U), nullptr);
-    return derive<rebind<U>>(result);
+    return derive<same_kind_t<U>>(result);
   }
 
   /// The real parts of complex elements.
@@ -167,20 +184,22 @@ class view_base : public view_elements<F, T, N> {
 
   /// Returns the view if it has this shape, where -1 is any extent; else throws `shape_mismatch`,
   /// or `rank_mismatch` for a list of another length.
-  DEVSPAN_HOST_DEVICE rebind<T> require_shape(const dims<N>& expected,
-                                              const char* name = nullptr) const {
+  DEVSPAN_HOST_DEVICE same_kind_t<T> require_shape(const dims<N>& expected,
+                                                   const char* name = nullptr) const {
     require_extents(this->shape_, expected, name);
     return on(this->stream());
   }
+  /// The same for an `any_dims` or a `dims_ref`.
   template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
-  DEVSPAN_HOST_DEVICE rebind<T> require_shape(const List& expected,
-                                              const char* name = nullptr) const {
+  DEVSPAN_HOST_DEVICE same_kind_t<T> require_shape(const List& expected,
+                                                   const char* name = nullptr) const {
     require_extents(this->shape_, expected, name);
     return on(this->stream());
   }
 
   /// Returns the view if `data()` is a multiple of `bytes`; else throws `misaligned`.
-  DEVSPAN_HOST_DEVICE rebind<T> require_alignment(index_t bytes, const char* name = nullptr) const {
+  DEVSPAN_HOST_DEVICE same_kind_t<T> require_alignment(index_t bytes,
+                                                       const char* name = nullptr) const {
     require_alignment_of(this->empty() ? 0 : this->address(), bytes, name);
     return on(this->stream());
   }
@@ -199,7 +218,7 @@ class view_base : public view_elements<F, T, N> {
 
   [[nodiscard]] DEVSPAN_HOST_DEVICE auto part(int which) const {
     static_assert(is_complex<T>, "devspan: real() and imag() need complex elements");
-    return derive<loose<like_const<T, part_of<T>>, N>>(describe().part(which));
+    return derive<strided_t<like_const<T, part_of<T>>, N>>(describe().part(which));
   }
 };
 

@@ -23,8 +23,8 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   using layout = axes<N, has_implied_strides<F, N>>;
 
  public:
-  using element_type = T;
-  using value_type = remove_const<T>;
+  using element_type = T;              ///< with its const
+  using value_type = remove_const<T>;  ///< without it
 
   /// The element at index (0, 0, ...), which with negative strides is not the lowest in memory.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
@@ -37,19 +37,24 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
     return address();
   }
 
-  /// Here and in every operation, a negative axis counts from the end.
+  /// The length of an axis. Here and in every operation, a negative axis counts from the end, and
+  /// one that is out of range throws `invalid_argument`.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t extent(int axis) const {
     return this->shape_[require_axis(axis, this->rank())];
   }
+  /// The distance between neighbours on an axis, in elements.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t stride(int axis) const {
     return this->strides()[require_axis(axis, this->rank())];
   }
+  /// The number of elements, which for rank 0 is 1.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t size() const noexcept {
     return element_count(this->shape_);
   }
+  /// The bytes of the elements, without any gaps between them.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr index_t size_bytes() const noexcept {
     return size() * element_size;
   }
+  /// Whether there is no element.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool empty() const noexcept { return size() == 0; }
   /// Whether the elements are dense and in row-major order.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr bool is_contiguous() const noexcept {
@@ -84,6 +89,7 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
     }
     return data_[offset];
   }
+  /// One element of a view of rank 1, under the rules of `operator()`.
   DEVSPAN_DETAIL_LOCAL DEVSPAN_HOST_DEVICE T& operator[](index_t index) const {
     return (*this)(index);
   }
