@@ -1,8 +1,4 @@
 // Views that share the ownership of their memory.
-//
-// The memory goes when the last copy does, but not before the work queued on the array's stream
-// is done with it. That stream must outlive the array. Dropping memory from `allocate` never
-// blocks; releasing any other owner blocks the host until that is safe.
 #pragma once
 
 #include <type_traits>
@@ -38,15 +34,19 @@ DEVSPAN_DETAIL_LOCAL shared_resource keep_alive(const placement& where, Owner ow
 
 }  // namespace detail
 
-/// A `strided_view<T, N>` and a shared owner. Copies are cheap and share the elements.
-/// `N` is 1 unless given, and may be `any_rank`.
+/// A `strided_view<T, N>` and a shared owner. Copies are cheap and share the elements. `N` is 1
+/// unless given, and may be `any_rank`.
+///
+/// The memory goes when the last copy does, but not before the work queued on the array's stream is
+/// done with it. That stream must outlive the array. Dropping memory from `allocate` or from Python
+/// never blocks; releasing an owner of your own blocks the host until that is safe.
 template <class T, int N>
 class device_array : public detail::array_base<strided_view<T, N>> {
   using base = detail::array_base<strided_view<T, N>>;
 
  public:
-  using element_type = T;
-  using value_type = std::remove_const_t<T>;
+  using element_type = T;                     ///< with its const
+  using value_type = std::remove_const_t<T>;  ///< without it
   using base::base;
 
   /// An array of nothing.
@@ -66,8 +66,10 @@ class device_array : public detail::array_base<strided_view<T, N>> {
   device_array(const device_array<U, M>& other) noexcept
       : base(detail::access{}, other.view(), detail::owner_of(other)) {}
 
-  /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
-  /// device, which for a default stream is the current one.
+  /// Uninitialised row-major memory from the device's pool, in stream order. Without `device`, it
+  /// is on the stream's device, which for a default stream is the current one. It may be called
+  /// during a graph capture. Throws `cuda_error` if there is no room, even after freeing every
+  /// array that was dropped.
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL static device_array allocate(const dims<N>& shape,
                                                                   stream_ref stream = {},
                                                                   int device = -1) {
@@ -77,18 +79,21 @@ class device_array : public detail::array_base<strided_view<T, N>> {
     return {detail::access{}, detail::assume<strided_view<T, N>>(view), std::move(owner)};
   }
 
+  /// The element at index (0, 0, ...).
   [[nodiscard]] T* data() const noexcept { return this->view().data(); }
 
-  /// `view().span()`.
+  /// All the elements as one axis. Throws `not_contiguous` unless the array is row-major, and does
+  /// not compile on a temporary.
   [[nodiscard]] device_span<T> span() const& { return this->view().span(); }
   void span() const&& = delete;  // the span would outlive the temporary array: name the array
 };
 
-/// An `any_view` and a shared owner.
+/// An `any_view` and a shared owner, whose memory lasts as a `device_array`'s does.
 class any_array : public detail::array_base<any_view> {
  public:
   using array_base::array_base;
 
+  /// An array of nothing.
   any_array() = default;
 
   /// As for `device_array`; a callback takes nothing or a `void*`.
@@ -98,11 +103,14 @@ class any_array : public detail::array_base<any_view> {
                    detail::keep_alive(detail::access::where(view), std::move(owner),
                                       reinterpret_cast<void*>(view.address()))) {}
 
+  /// Any `device_array` converts, and shares its owner.
   template <class T, int N>
   any_array(const device_array<T, N>& typed) noexcept
       : array_base(detail::access{}, typed.view(), detail::owner_of(typed)) {}
 
+  /// The element type.
   [[nodiscard]] devspan::dtype dtype() const noexcept { return view().dtype(); }
+  /// Whether it gives only arrays of const elements.
   [[nodiscard]] bool read_only() const noexcept { return view().read_only(); }
 
   using array_base::reinterpret;

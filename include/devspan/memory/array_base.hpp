@@ -42,14 +42,17 @@ struct list_for<strided_view<T, N>> {
 
 namespace bases {
 
-/// The operations are the view's, with its contracts. Each gives an array that shares the owner,
-/// so it may be called on a temporary.
+/// The operations are the view's, with its contracts. Each gives an array that shares the owner, so
+/// it may be called on a temporary. Moving leaves an empty array behind.
+///
+/// `View` is a `strided_view<T, N>` or an `any_view`. `shape_t` is a `dims<N>`, or for a rank known
+/// at run time an `any_dims`.
 template <class View>
 class array_base {
-  using list = typename list_for<View>::type;
+  using shape_t = typename list_for<View>::type;
 
  public:
-  using view_type = View;
+  using view_type = View;  ///< what `view()` gives
 
   array_base() = default;
   // NOLINTNEXTLINE(*-pass-by-value): moving a view copies it
@@ -67,13 +70,15 @@ class array_base {
     return *this;
   }
 
-  /// What a kernel takes. It is valid while some copy of the array lives.
+  /// What a kernel takes. It is valid while some copy of the array lives, so the call does not
+  /// compile on a temporary.
   [[nodiscard]] const View& view() const& noexcept { return view_; }
   void view() const&& = delete;  // the view would outlive the temporary array: name the array
 
-  /// An array with a name converts to `any_view`, and to whatever its view converts to.
+  /// An array that is not a temporary converts to `any_view`.
   operator any_view() const& noexcept { return view_; }
   operator any_view() const&& = delete;  // likewise
+  /// It also converts to any typed view that its own view converts to.
   template <class To, DEVSPAN_DETAIL_IF(converts_to_view<View, To>)>
   operator To() const& noexcept {
     return view_;
@@ -81,23 +86,38 @@ class array_base {
   template <class To, DEVSPAN_DETAIL_IF(converts_to_view<View, To>)>
   operator To() const&& = delete;  // likewise
 
+  /// The number of axes.
   [[nodiscard]] int rank() const noexcept { return view_.rank(); }
-  /// As the view gives them. For a temporary array they are always copies.
+  /// The extents, as the view gives them. For a temporary array they are always a copy.
   [[nodiscard]] decltype(auto) shape() const& noexcept { return view_.shape(); }
+  /// The strides, in elements, as the same kind of list as `shape()`.
   [[nodiscard]] decltype(auto) strides() const& noexcept { return view_.strides(); }
-  [[nodiscard]] list shape() const&& noexcept { return view_.shape(); }
-  [[nodiscard]] list strides() const&& noexcept { return view_.strides(); }
+  [[nodiscard]] shape_t shape() const&& noexcept { return view_.shape(); }
+  [[nodiscard]] shape_t strides() const&& noexcept { return view_.strides(); }
+  /// The length of an axis. Here and in every operation, a negative axis counts from the end, and
+  /// one that is out of range throws `invalid_argument`.
   [[nodiscard]] index_t extent(int axis) const { return view_.extent(axis); }
+  /// The distance between neighbours on an axis, in elements.
   [[nodiscard]] index_t stride(int axis) const { return view_.stride(axis); }
+  /// The number of elements, which for rank 0 is 1.
   [[nodiscard]] index_t size() const noexcept { return view_.size(); }
+  /// The bytes of the elements, without any gaps between them.
   [[nodiscard]] index_t size_bytes() const noexcept { return view_.size_bytes(); }
+  /// Whether there is no element.
   [[nodiscard]] bool empty() const noexcept { return view_.empty(); }
+  /// Whether the elements are dense and in row-major order.
   [[nodiscard]] bool is_contiguous() const noexcept { return view_.is_contiguous(); }
+  /// The address of element (0, 0, ...).
   [[nodiscard]] std::uintptr_t address() const noexcept { return view_.address(); }
+  /// `address()` as a `CUdeviceptr`.
   [[nodiscard]] CUdeviceptr device_ptr() const noexcept { return view_.device_ptr(); }
+  /// The device's ordinal, or -1 where it is not known.
   [[nodiscard]] int device() const noexcept { return view_.device(); }
+  /// The context that a default stream refers to; null where the driver was not asked.
   [[nodiscard]] CUcontext context() const noexcept { return view_.context(); }
+  /// The stream whose work the memory outlasts. It must outlive the array.
   [[nodiscard]] stream_ref stream() const noexcept { return view_.stream(); }
+  /// What sort of memory it is.
   [[nodiscard]] memory_kind kind() const noexcept { return view_.kind(); }
 
   /// The same elements, bound to another stream, whose work the memory then outlasts too. Orders
@@ -106,7 +126,8 @@ class array_base {
     return typename array_for<View>::type(view_.on(other), share(view_));
   }
 
-  /// Indices `start, start + step, ...` below `stop`. Needs 0 <= start <= stop <= extent, step > 0.
+  /// Indices `start, start + step, ...` below `stop`. Throws unless 0 <= start <= stop <= extent
+  /// and step > 0.
   [[nodiscard]] auto slice(int axis, index_t start, index_t stop, index_t step = 1) const {
     return share(view_.slice(axis, start, stop, step));
   }
@@ -117,7 +138,8 @@ class array_base {
   /// One axis in reverse order.
   [[nodiscard]] auto flip(int axis) const { return share(view_.flip(axis)); }
   /// Axis `i` of the result is axis `order[i]` of this array.
-  [[nodiscard]] auto permute(const list& order) const { return share(view_.permute(order)); }
+  [[nodiscard]] auto permute(const shape_t& order) const { return share(view_.permute(order)); }
+  /// The same for an `any_dims` or a `dims_ref`, whose length is checked at run time.
   template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   [[nodiscard]] auto permute(const List& order) const {
     return share(view_.permute(order));
@@ -125,16 +147,18 @@ class array_base {
   /// The axes in reverse order.
   [[nodiscard]] auto transpose() const { return share(view_.transpose()); }
 
-  /// The same elements in row-major order under a new shape, in which one extent may be -1.
-  /// Throws `not_contiguous` where that would take a copy.
+  /// The same elements in row-major order under a new shape, in which one extent may be -1. The
+  /// shape is a `dims<M>` or a braced list. Throws as a view's `reshape` does.
   template <int M = 0>
   [[nodiscard]] auto reshape(const dims<M>& new_shape) const {
     return share(view_.template reshape<M>(new_shape));
   }
+  /// The same for a braced list, whose length is the rank. @private
   template <class Entry = list_entry, uintptr Size>
   [[nodiscard]] auto reshape(const list_entry (&new_shape)[Size]) const {
     return reshape(to_dims(new_shape));
   }
+  /// The same for any other list of integers, which gives `any_rank`.
   template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto reshape(const List& new_shape) const {
     return reshape(any_dims(new_shape));
@@ -145,10 +169,12 @@ class array_base {
   [[nodiscard]] auto broadcast_to(const dims<M>& new_shape) const {
     return share(view_.template broadcast_to<M>(new_shape));
   }
+  /// The same for a braced list, whose length is the rank. @private
   template <class Entry = list_entry, uintptr Size>
   [[nodiscard]] auto broadcast_to(const list_entry (&new_shape)[Size]) const {
     return broadcast_to(to_dims(new_shape));
   }
+  /// The same for any other list of integers, which gives `any_rank`.
   template <class List, DEVSPAN_DETAIL_IF(is_list<List>)>
   [[nodiscard]] auto broadcast_to(const List& new_shape) const {
     return broadcast_to(any_dims(new_shape));
@@ -177,9 +203,10 @@ class array_base {
 
   /// Returns the array if it has this shape, where -1 is any extent; else throws `shape_mismatch`,
   /// or `rank_mismatch` for a list of another length.
-  auto require_shape(const list& expected, const char* name = nullptr) const {
+  auto require_shape(const shape_t& expected, const char* name = nullptr) const {
     return share(view_.require_shape(expected, name));
   }
+  /// The same for an `any_dims` or a `dims_ref`.
   template <class List, DEVSPAN_DETAIL_IF(is_run_time_list<List>)>
   auto require_shape(const List& expected, const char* name = nullptr) const {
     return share(view_.require_shape(expected, name));
