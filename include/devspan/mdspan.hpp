@@ -78,9 +78,10 @@ auto mdspan_of(const view_base<F, T, N>& view) {
 
 }  // namespace detail
 
-/// The same elements: `layout_right` for a span or contiguous view, else `layout_stride`. Throws
-/// `unsupported` for the negative, zero and interleaving strides that mdspan forbids. The stream
-/// and context stay behind, so use the result inside a `launch_scope`.
+/// A typed view of a fixed rank as a `cuda::std::mdspan`: `layout_right` for a span or contiguous
+/// view, else `layout_stride`. Throws `unsupported` for the negative, zero and interleaving strides
+/// that mdspan forbids. The stream and context stay behind, so use the result inside a
+/// `launch_scope`.
 template <class View, DEVSPAN_DETAIL_IF(is_typed_view<View>)>
 [[nodiscard]] auto to_mdspan(const View& view) {
   return detail::mdspan_of(view);
@@ -101,6 +102,7 @@ template <class Mdspan>
   return detail::view_of_mdspan(source, stream, detail::trust::driver, detail::unknown_device);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class Mdspan>
 [[nodiscard]] auto from_mdspan(unchecked_t tag, const Mdspan& source, stream_ref stream = {}) {
   return detail::view_of_mdspan(source, stream, detail::trust::caller, tag.device);

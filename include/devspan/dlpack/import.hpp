@@ -140,14 +140,18 @@ Array adopt(Tensor tensor, stream_ref stream, trust source, unchecked_t tag = un
 
 }  // namespace detail
 
-/// A checked view of a `DLTensor`, `DLManagedTensor` or `DLManagedTensorVersioned`, given by
-/// pointer or reference. It borrows: the deleter is never called. `stream` is the one on which the
-/// producer works, or the one that it was asked to make wait.
+/// A view of a `DLTensor`, `DLManagedTensor` or `DLManagedTensorVersioned`, given by pointer,
+/// reference or `dlpack_ptr`. It borrows: the deleter is never called. `stream` is the one on which
+/// the producer works, or the one that it was asked to make wait.
+///
+/// `View` is any view type, `any_view` too. The tensor is checked as by `make_view` and
+/// `any_view::as`.
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(const Tensor& tensor, stream_ref stream = {}) {
   return detail::borrow_tensor<View>(tensor, stream, detail::trust::driver);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class View, class Tensor>
 [[nodiscard]] View from_dlpack(unchecked_t tag, const Tensor& tensor, stream_ref stream = {}) {
   return detail::borrow_tensor<View>(tensor, stream, detail::trust::caller, tag);
@@ -160,6 +164,7 @@ template <class T, int N = 1, class Tensor>
   return detail::adopt<device_array<T, N>>(std::move(tensor), stream, detail::trust::driver);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T, int N = 1, class Tensor>
 [[nodiscard]] device_array<T, N> adopt_dlpack(unchecked_t tag, Tensor tensor,
                                               stream_ref stream = {}) {
@@ -172,6 +177,7 @@ template <int&... NoExplicitArguments, class Tensor>
   return detail::adopt<any_array>(std::move(tensor), stream, detail::trust::driver);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <int&... NoExplicitArguments, class Tensor>
 [[nodiscard]] any_array adopt_dlpack(unchecked_t tag, Tensor tensor, stream_ref stream = {}) {
   return detail::adopt<any_array>(std::move(tensor), stream, detail::trust::caller, tag);

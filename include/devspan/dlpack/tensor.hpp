@@ -17,6 +17,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// Calls a managed tensor's deleter, if it has one.
 struct dlpack_deleter {
+  /// `tensor` is not null.
   template <class Managed>
   void operator()(Managed* tensor) const noexcept {
     if (tensor->deleter != nullptr) tensor->deleter(tensor);

@@ -1,9 +1,4 @@
 // Views from addresses.
-//
-// An address is a `T*`, a `void*`, a 64-bit integer or a `device_address`. `stream` is the one on
-// which the memory's owner works. Each function checks the shape, the strides and the alignment,
-// that a mutable view's elements are distinct, and, unless `unchecked` comes first, that the
-// driver knows the address and that the view lies inside its allocation. `N` may be `any_rank`.
 #pragma once
 
 #include <type_traits>
@@ -147,13 +142,23 @@ using element_for = conditional<std::is_void_v<T>, element_in<Container>, T>;
 
 }  // namespace detail
 
-/// `count` dense elements.
+/// A span of `count` dense elements of GPU memory, whose owner works on `stream`.
+///
+/// `address` is a `T*`, a `void*`, a 64-bit integer such as a `CUdeviceptr`, or a `device_address`.
+/// Nothing is copied or kept alive. Throws
+///
+/// - `wrong_memory` if the GPU cannot reach the address;
+/// - `out_of_bounds` if the elements leave its allocation;
+/// - `misaligned` unless it suits `T`;
+/// - `device_mismatch` if the stream is on another GPU;
+/// - `invalid_argument` or `overflow` for a null address or an impossible count.
 template <class T, class Address>
 [[nodiscard]] device_span<T> make_span(Address address, const dims<1>& count,
                                        stream_ref stream = {}) {
   return detail::view_at<device_span<T>>(address, count, detail::row_major{}, stream);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T, class Address>
 [[nodiscard]] device_span<T> make_span(unchecked_t tag, Address address, const dims<1>& count,
                                        stream_ref stream = {}) {
@@ -169,19 +174,22 @@ template <class T = void, class Container, DEVSPAN_DETAIL_IF(is_container<Contai
                                                       container.size(), stream);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T = void, class Container, DEVSPAN_DETAIL_IF(is_container<Container>)>
 [[nodiscard]] auto make_span(unchecked_t tag, Container& container, stream_ref stream = {}) {
   return make_span<detail::element_for<T, Container>>(tag, detail::dense_data(container),
                                                       container.size(), stream);
 }
 
-/// Row-major elements.
+/// A view of row-major GPU memory, whose owner works on `stream`. The address is taken and checked
+/// as by `make_span`. `N` may be `any_rank`, and `shape` is then any list of integers.
 template <class T, int N, class Address>
 [[nodiscard]] strided_view<T, N> make_view(Address address, const dims<N>& shape,
                                            stream_ref stream = {}) {
   return detail::view_at<strided_view<T, N>>(address, shape, detail::row_major{}, stream);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T, int N, class Address>
 [[nodiscard]] strided_view<T, N> make_view(unchecked_t tag, Address address, const dims<N>& shape,
                                            stream_ref stream = {}) {
@@ -189,14 +197,16 @@ template <class T, int N, class Address>
                                              detail::trust::caller, tag.device);
 }
 
-/// Any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, and `address` is that of
-/// element (0, 0, ...).
+/// The same for any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, and
+/// `address` is that of element (0, 0, ...). Also throws `misaligned` for a byte stride that is not
+/// whole elements, and `overlap` if `T` is not const and two indices name one element.
 template <class T, int N, class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] strided_view<T, N> make_view(Address address, const dims<N>& shape,
                                            const Strides& strides, stream_ref stream = {}) {
   return detail::view_at<strided_view<T, N>>(address, shape, strides, stream);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T, int N, class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
 [[nodiscard]] strided_view<T, N> make_view(unchecked_t tag, Address address, const dims<N>& shape,
                                            const Strides& strides, stream_ref stream = {}) {
@@ -204,7 +214,8 @@ template <class T, int N, class Address, class Strides, DEVSPAN_DETAIL_IF(is_str
                                              tag.device);
 }
 
-/// Dense rows that start `pitch_bytes` apart, as from `cudaMallocPitch`. Axis 0 is the rows.
+/// A view of dense rows that start `pitch_bytes` apart, as from `cudaMallocPitch`. Axis 0 is the
+/// rows. Throws as `make_view` does, and `invalid_argument` for a pitch shorter than a row.
 template <class T, int N, class Address>
 [[nodiscard]] strided_view<T, N> make_pitched_view(Address address, const dims<N>& shape,
                                                    const dims<1>& pitch_bytes,
@@ -212,6 +223,7 @@ template <class T, int N, class Address>
   return detail::view_at<strided_view<T, N>>(address, shape, detail::pitch{pitch_bytes[0]}, stream);
 }
 
+/// The same without the checks that ask the driver, and so without needing one.
 template <class T, int N, class Address>
 [[nodiscard]] strided_view<T, N> make_pitched_view(unchecked_t tag, Address address,
                                                    const dims<N>& shape, const dims<1>& pitch_bytes,
@@ -220,8 +232,9 @@ template <class T, int N, class Address>
                                              detail::trust::caller, tag.device);
 }
 
-/// Host memory: row-major, or with `element_strides{...}` or `byte_strides{...}`. Needs no driver,
-/// but refuses GPU memory where CUDA is in use.
+/// A view of host memory: row-major, or with `element_strides{...}` or `byte_strides{...}`. The
+/// layout is checked as by `make_view`. It needs no driver, but where CUDA is in use, it throws
+/// `wrong_memory` for GPU memory.
 template <class T, int N, class Address, class Strides = dims<0>,
           DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
@@ -229,6 +242,7 @@ template <class T, int N, class Address, class Strides = dims<0>,
   return detail::host_view_at<T>(pointer, shape, strides, detail::trust::driver);
 }
 
+/// The same without asking whether it is GPU memory.
 template <class T, int N, class Address, class Strides = dims<0>,
           DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t /*tag*/, Address pointer,
@@ -236,13 +250,14 @@ template <class T, int N, class Address, class Strides = dims<0>,
   return detail::host_view_at<T>(pointer, shape, strides, detail::trust::caller);
 }
 
-/// A bare list of strides counts elements.
+/// The same with a bare list of strides, which count elements.
 template <class T, int N, class Address, std::enable_if_t<N != 0, int> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
   return make_host_view<T, N>(pointer, shape, element_strides<N>{strides});
 }
 
+/// The same without asking whether it is GPU memory.
 template <class T, int N, class Address, std::enable_if_t<N != 0, int> = 0>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t tag, Address pointer, const dims<N>& shape,
                                              const dims<N>& strides) {
