@@ -68,6 +68,7 @@ namespace xla {
 
 /// The type of `capturable`.
 struct capturable_t {
+  /// Use `capturable` instead.
   explicit capturable_t() = default;
 };
 
@@ -96,6 +97,7 @@ template <class Function, class... Names>
                              detail::binding::prototype<Function>(nullptr), names...);
 }
 
+/// The same, and lets XLA capture the call. See `capturable`.
 template <class Function, class... Names>
 [[nodiscard]] XLA_FFI_Error* handle(capturable_t /*tag*/, XLA_FFI_CallFrame* frame,
                                     const char* name, const Function& function,

@@ -25,7 +25,7 @@ struct conversion {
 
 /// `y = x`, in `y`'s element type. Values are rounded once, to nearest with ties to even. Into
 /// integers and fp8 they saturate; into integers NaN becomes 0; into bool, non-zero is true.
-/// Complex to real does not compile.
+/// Complex to real does not compile. The other rules are those of `transform`.
 template <class X, class Y>
 void convert(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
   detail::require_operand<X>();

@@ -27,7 +27,7 @@ void transform(const Inputs& inputs, const Outputs& outputs, Function function,
 }
 
 /// The same. Without it, an unqualified call with two tuples of one type and a stream would find
-/// `std::transform`.
+/// `std::transform`. @private
 template <class... Operands, class Function, class Stream,
           std::enable_if_t<std::is_convertible_v<Stream, std::optional<stream_ref>>, int> = 0>
 void transform(std::tuple<Operands...> inputs, std::tuple<Operands...> outputs, Function function,
@@ -35,7 +35,7 @@ void transform(std::tuple<Operands...> inputs, std::tuple<Operands...> outputs, 
   detail::run_elementwise(detail::list_of(inputs), detail::list_of(outputs), function, stream);
 }
 
-/// Chosen only when nothing else fits, to say why.
+/// Chosen only when nothing else fits, to say why. @private
 template <class Never = void>
 void transform(...) {  // NOLINT(*-variadic-functions, cert-dcl50-cpp): the worst match there is
   static_assert(detail::always_false<Never>,

@@ -8,7 +8,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// What `updated` returns.
 template <class View>
 struct updated_output {
-  View view;
+  View view;  ///< the output itself
 };
 
 DEVSPAN_DETAIL_END_SHARED

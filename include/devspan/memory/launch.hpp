@@ -14,10 +14,12 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// `overflow` for one that is negative or too large, where `dim3` would wrap.
 class launch_size {
  public:
+  /// The sizes along x, y and z. Those left out are 1.
   template <class... Integers, DEVSPAN_DETAIL_IF(are_so_many_integers<1, 3, Integers...>)>
   launch_size(Integers... sizes) : value_(narrow<unsigned>(sizes)...) {}
   launch_size(dim3 sizes) noexcept : value_(sizes) {}
 
+  /// The sizes as CUDA takes them.
   operator dim3() const noexcept { return value_; }
 
  private:
@@ -27,13 +29,14 @@ class launch_size {
 /// What stands between `<<<` and `>>>`: `{grid, block}`, `{grid, block, shared_bytes}` or
 /// `{grid, block, shared_bytes, stream}`.
 struct launch_config {
+  /// Throws `overflow` if `shared` is negative or too large.
   template <class Integer = int, DEVSPAN_DETAIL_IF(is_integer<Integer>)>
   launch_config(launch_size grid_size, launch_size block_size, Integer shared = 0,
                 std::optional<stream_ref> on = {})
       : grid(grid_size), block(block_size), shared_bytes(narrow<unsigned>(shared)), stream(on) {}
 
-  dim3 grid;
-  dim3 block;
+  dim3 grid;                         ///< in blocks
+  dim3 block;                        ///< in threads
   std::size_t shared_bytes;          ///< dynamic shared memory; it may pass 48 KiB
   std::optional<stream_ref> stream;  ///< without one, the views decide
 };

@@ -36,12 +36,14 @@ class launch_scope {
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(stream_ref stream, const Views&... views)
       : scope_(gather(views...), stream) {}
 
+  /// Orders and restores as `finish()` does, if that was not called, and reports nothing.
   DEVSPAN_DETAIL_LOCAL ~launch_scope() = default;
 
   /// The stream to launch on. It converts to `cudaStream_t` and `CUstream`.
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL stream_ref stream() const noexcept {
     return scope_.work().stream;
   }
+  /// The context that the scope made current.
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL CUcontext context() const noexcept {
     return scope_.work().context;
   }
@@ -63,8 +65,7 @@ class launch_scope {
   }
 
   /// Orders the views' streams after the work and restores the thread's context. Throws
-  /// `cuda_error` if a runtime launch or call failed since the scope began. If it is not called,
-  /// the destructor orders and restores, and reports nothing.
+  /// `cuda_error` if a runtime launch or call failed since the scope began.
   DEVSPAN_DETAIL_LOCAL void finish() {
     const cudaError_t status = cudaPeekAtLastError();
     const bool is_ours = status != earlier_error_;

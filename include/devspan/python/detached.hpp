@@ -16,8 +16,10 @@ namespace python {
 template <class T>
 class detached : public T {
  public:
+  /// How the rest of the library sees through it. @private
   using wrapped_type = T;
 
+  /// Empty, or from the view or array that it stands for.
   detached() = default;
   detached(T value) noexcept : T(std::move(value)) {}
 };

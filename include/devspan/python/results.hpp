@@ -156,11 +156,12 @@ template <class T, int N>
                                                                           like.shape());
 }
 
+/// The same for an `any_array`.
 [[nodiscard]] inline any_array empty_like(const any_array& like) {
   return detail::py::result_like<any_array>(like, like.dtype(), like.shape());
 }
 
-/// Does not compile, and says why.
+/// Does not compile, and says why. @private
 template <class View, DEVSPAN_DETAIL_IF(is_unowned_view<View>)>
 auto empty_like(const View& like) {
   return detail::py::result_like<any_array>(like, {}, like.shape());

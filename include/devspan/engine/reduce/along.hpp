@@ -11,8 +11,10 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// A negative axis counts from the end, and `along{}` reduces none. The reduction checks them.
 class along {
  public:
+  /// No axis.
   along() = default;
 
+  /// From integers of any types, or from one container of them.
   template <class... Axes,
             std::enable_if_t<std::is_constructible_v<any_dims, const Axes&...>, int> = 0>
   explicit along(const Axes&... axes) : axes_(axes...) {}

@@ -11,8 +11,9 @@ namespace detail {
 template <class Walk, class Inputs>
 class row_of;
 
-/// `Walk` visits the elements, on the CPU or with a group of threads. Each `function` below takes
-/// one element of every input.
+// `Walk` visits the elements, on the CPU or with a group of threads.
+/// What a `transform_rows` functor is given. Its type has no public name, so take it as a template
+/// parameter. Each `function` below takes one element of every input, and is called as const.
 template <class Walk, class... In>
 class row_of<Walk, type_list<In...>> {
   using side = typename Walk::side;
@@ -44,7 +45,8 @@ class row_of<Walk, type_list<In...>> {
     return choose<the_greatest>(function);
   }
 
-  /// The least, likewise.
+  /// The least of `function`'s values, or NaN if there is one. An empty row gives the highest value
+  /// there is.
   template <class Function>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE auto(min)(const Function& function) const {
     return choose<the_least>(function);
