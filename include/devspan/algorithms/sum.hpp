@@ -84,8 +84,8 @@ struct mean_recipe : recipe<X> {
 
 }  // namespace detail
 
-/// The sum over `axes`. Integers are added in 64 bits, which wrap, and floats in a way whose error
-/// does not grow with their number. An empty axis gives 0. See `transform_reduce` for the rules.
+/// The sum over `axes`. Integers are added in 64 bits, which wrap. For floats the error grows no
+/// faster than that of a pairwise sum. An empty axis gives 0. See `transform_reduce` for the rules.
 template <class X, class Result>
 void sum(const X& x, const along& axes, const Result& result,
          std::optional<stream_ref> stream = {}) {

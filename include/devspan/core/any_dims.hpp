@@ -27,7 +27,8 @@ class dims<any_rank> {
   using iterator = index_t*;              ///< as from `begin()`
   using const_iterator = const index_t*;  ///< the same for a const list
 
-  /// An empty list. Only the entries in use are ever set or copied, which keeps a short list cheap.
+  /// An empty list, or a copy. Only the entries in use are ever set or copied, which keeps a short
+  /// list cheap.
   DEVSPAN_HOST_DEVICE dims() noexcept {}  // NOLINT(*-use-equals-default): that would clear them all
   DEVSPAN_HOST_DEVICE dims(const dims& other) noexcept { copy_from(other); }
   DEVSPAN_HOST_DEVICE dims& operator=(const dims& other) noexcept {
@@ -87,19 +88,19 @@ class dims<any_rank> {
   DEVSPAN_HOST_DEVICE index_t operator[](int at) const noexcept { return values_[at]; }
   /// The entries, as an array.
   DEVSPAN_HOST_DEVICE index_t* data() noexcept { return values_; }
+  DEVSPAN_HOST_DEVICE const index_t* data() const noexcept { return values_; }
   /// The first entry's place.
   DEVSPAN_HOST_DEVICE index_t* begin() noexcept { return values_; }
+  DEVSPAN_HOST_DEVICE const index_t* begin() const noexcept { return values_; }
   /// The place after the last entry.
   DEVSPAN_HOST_DEVICE index_t* end() noexcept { return values_ + size_; }
-  DEVSPAN_HOST_DEVICE const index_t* data() const noexcept { return values_; }
-  DEVSPAN_HOST_DEVICE const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE const index_t* end() const noexcept { return values_ + size_; }
 
   /// The first entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE index_t& front() { return values_[detail::require_entry(0, size_)]; }
+  DEVSPAN_HOST_DEVICE index_t front() const { return dims_ref(*this).front(); }
   /// The last entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE index_t& back() { return values_[detail::require_entry(size_ - 1, size_)]; }
-  DEVSPAN_HOST_DEVICE index_t front() const { return dims_ref(*this).front(); }
   DEVSPAN_HOST_DEVICE index_t back() const { return dims_ref(*this).back(); }
   /// Removes the last entry. Throws `out_of_bounds` if there is none.
   DEVSPAN_HOST_DEVICE void pop_back() { size_ = detail::require_entry(size_ - 1, size_); }

@@ -57,19 +57,19 @@ class dims {
   }
   /// The entries, as an array.
   DEVSPAN_HOST_DEVICE constexpr index_t* data() noexcept { return values_; }
+  DEVSPAN_HOST_DEVICE constexpr const index_t* data() const noexcept { return values_; }
   /// The first entry's place.
   DEVSPAN_HOST_DEVICE constexpr index_t* begin() noexcept { return values_; }
+  DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
   /// The place after the last entry.
   DEVSPAN_HOST_DEVICE constexpr index_t* end() noexcept { return values_ + N; }
-  DEVSPAN_HOST_DEVICE constexpr const index_t* data() const noexcept { return values_; }
-  DEVSPAN_HOST_DEVICE constexpr const index_t* begin() const noexcept { return values_; }
   DEVSPAN_HOST_DEVICE constexpr const index_t* end() const noexcept { return values_ + N; }
 
   /// The first entry. It does not compile for an empty list.
   DEVSPAN_HOST_DEVICE constexpr index_t& front() noexcept { return get<0>(); }
+  DEVSPAN_HOST_DEVICE constexpr index_t front() const noexcept { return get<0>(); }
   /// The last entry. It does not compile for an empty list.
   DEVSPAN_HOST_DEVICE constexpr index_t& back() noexcept { return get<N - 1>(); }
-  DEVSPAN_HOST_DEVICE constexpr index_t front() const noexcept { return get<0>(); }
   DEVSPAN_HOST_DEVICE constexpr index_t back() const noexcept { return get<N - 1>(); }
 
   /// Entry `I`. This is what lets `auto [rows, columns] = view.shape();` work.

@@ -13,24 +13,24 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 
 /// The kind of an element type. The values are DLPack's type codes.
 enum class dtype_kind : std::uint8_t {
-  signed_integer = 0,
-  unsigned_integer = 1,
-  floating = 2,
-  opaque_handle = 3,
-  bfloat = 4,
-  complex = 5,
-  boolean = 6,
-  float8_e3m4 = 7,
-  float8_e4m3_ieee = 8,  ///< DLPack's and NumPy's "float8_e4m3", which has infinities
-  float8_e4m3b11fnuz = 9,
-  float8_e4m3 = 10,  ///< CUDA's e4m3, which DLPack and PyTorch call "float8_e4m3fn"
-  float8_e4m3fnuz = 11,
-  float8_e5m2 = 12,
-  float8_e5m2fnuz = 13,
-  float8_e8m0fnu = 14,
-  float6_e2m3fn = 15,
-  float6_e3m2fn = 16,
-  float4_e2m1fn = 17,
+  signed_integer = 0,      ///< int8 to int64
+  unsigned_integer = 1,    ///< uint8 to uint64
+  floating = 2,            ///< IEEE binary16, binary32 and binary64
+  opaque_handle = 3,       ///< DLPack's handle, which is not a number
+  bfloat = 4,              ///< bfloat16
+  complex = 5,             ///< two floats, whose `bits` count together
+  boolean = 6,             ///< one byte, which is true unless it is 0
+  float8_e3m4 = 7,         ///< 3 bits of exponent and 4 of mantissa
+  float8_e4m3_ieee = 8,    ///< DLPack's and NumPy's "float8_e4m3", which has infinities
+  float8_e4m3b11fnuz = 9,  ///< bias 11; finite, and no negative zero
+  float8_e4m3 = 10,        ///< CUDA's e4m3, which DLPack and PyTorch call "float8_e4m3fn"
+  float8_e4m3fnuz = 11,    ///< finite, and no negative zero
+  float8_e5m2 = 12,        ///< CUDA's e5m2
+  float8_e5m2fnuz = 13,    ///< finite, and no negative zero
+  float8_e8m0fnu = 14,     ///< a power of two, as a scale for a block
+  float6_e2m3fn = 15,      ///< finite; lanes are packed into bytes
+  float6_e3m2fn = 16,      ///< finite; lanes are packed into bytes
+  float4_e2m1fn = 17,      ///< finite; two lanes make a byte
   opaque = 255,  ///< A type without `dtype_traits`: `lanes` bytes that devspan knows nothing about.
 };
 

@@ -127,11 +127,12 @@ DEVSPAN_DETAIL_INLINE To to_narrow_float(From value) noexcept {
 
 }  // namespace detail
 
-/// `value`, exactly, in the type that devspan computes in, which has operators on both sides.
+/// `value`, exactly, in the type that devspan computes in, whose operators work in host and device
+/// code.
 ///
 /// Floats of 16 bits or fewer become `float`, even where a build, such as PyTorch's, turns their
-/// conversions off. Every complex type becomes one that has `real()`, `imag()`, `+`, `-` and `*`.
-/// A bool is true if its byte is not 0. Anything else is returned as it is.
+/// conversions off. Every complex type becomes one that has `real()`, `imag()`, `+`, `-`, `*`, and
+/// `/` by a real number. A bool is true if its byte is not 0. Anything else is returned as it is.
 template <class T>
 [[nodiscard]] DEVSPAN_DETAIL_INLINE auto widen(const T& value) noexcept {
   if constexpr (detail::is_same<T, __half>) {

@@ -90,9 +90,9 @@ class array_base {
   [[nodiscard]] int rank() const noexcept { return view_.rank(); }
   /// The extents, as the view gives them. For a temporary array they are always a copy.
   [[nodiscard]] decltype(auto) shape() const& noexcept { return view_.shape(); }
+  [[nodiscard]] shape_t shape() const&& noexcept { return view_.shape(); }
   /// The strides, in elements, as the same kind of list as `shape()`.
   [[nodiscard]] decltype(auto) strides() const& noexcept { return view_.strides(); }
-  [[nodiscard]] shape_t shape() const&& noexcept { return view_.shape(); }
   [[nodiscard]] shape_t strides() const&& noexcept { return view_.strides(); }
   /// The length of an axis. Here and in every operation, a negative axis counts from the end, and
   /// one that is out of range throws `invalid_argument`.

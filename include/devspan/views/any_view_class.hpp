@@ -71,9 +71,9 @@ class any_view : public detail::placed {
   [[nodiscard]] int rank() const noexcept { return rank_; }
   /// The extents. The list points into this view, or is a copy if the view is a temporary.
   [[nodiscard]] dims_ref shape() const& noexcept { return {shape_, rank_}; }
+  [[nodiscard]] any_dims shape() const&& noexcept { return {detail::access{}, shape()}; }
   /// The strides, in elements, as the same kind of list as `shape()`.
   [[nodiscard]] dims_ref strides() const& noexcept { return {strides_, rank_}; }
-  [[nodiscard]] any_dims shape() const&& noexcept { return {detail::access{}, shape()}; }
   [[nodiscard]] any_dims strides() const&& noexcept { return {detail::access{}, strides()}; }
   /// The length of an axis. Here and in every operation, a negative axis counts from the end, and
   /// one that is out of range throws `invalid_argument`.
@@ -100,8 +100,8 @@ class any_view : public detail::placed {
     return result;
   }
 
-  /// A typed view, after checking the memory's side, element type, rank, alignment, writability
-  /// and layout. A refusal opens with `name`. Asks the driver nothing.
+  /// A typed view, after checking where the memory is, and the element type, rank, alignment,
+  /// writability and layout. A refusal opens with `name`. Asks the driver nothing.
   template <class View>
   [[nodiscard]] View as(const char* name = nullptr) const {
     static_assert(

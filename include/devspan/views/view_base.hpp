@@ -25,12 +25,9 @@ namespace bases {
 /// to `const T`, a span to a contiguous view and that to a strided one, and a fixed rank to
 /// `any_rank`.
 ///
-/// A host view's operations give host views. For the others, the signatures use three shorthands:
-///
-/// - `strided_t<T, N>` is a `strided_view`.
-/// - `reshaped_t<T, N>` is a `contiguous_view` if this view's type promises to be dense, and else a
-///   `strided_view`.
-/// - `same_kind_t<T>` is this view's own type, with elements `T`.
+/// A host view's operations give host views. For the others, `strided_t` is a `strided_view`;
+/// `reshaped_t` is a `contiguous_view` if this view's type promises to be dense, and else a
+/// `strided_view`; and `same_kind_t` is this view's own type, with the elements given.
 template <flavor F, class T, int N>
 class view_base : public view_elements<F, T, N> {
   using base = view_elements<F, T, N>;

@@ -9,7 +9,7 @@
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
-/// Carries a type into a generic lambda: `using T = typename decltype(tag)::type;`.
+/// Carries a type into a generic lambda, such as the one that `visit` takes.
 template <class T>
 struct type_tag {
   using type = T;  ///< the type that is carried
@@ -45,6 +45,8 @@ decltype(auto) dispatch(dtype type, Function& function) {
 
 /// Returns `function(type_tag<T>{})` for the first of `Ts` that is the view's element type.
 /// Throws `dtype_mismatch` if none is.
+///
+///     visit<float, double>(x, [&](auto tag) { using T = typename decltype(tag)::type; ... });
 template <class... Ts, class Function>
 decltype(auto) visit(const any_view& view, Function&& function) {
   static_assert(sizeof...(Ts) > 0, "devspan: list the types to accept: visit<float, double>(...)");
