@@ -2,61 +2,22 @@
 // on the fake driver. Each input must end in a devspan::error, or in a view that stays inside its
 // allocation.
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
 #include "devspan/algorithms.hpp"
 #include "devspan/dlpack.hpp"
+#include "fuzz/input.hpp"
 #include "support/fake_cuda.hpp"
 
 namespace {
 
 using namespace devspan;
+using fuzz::expect;
+using fuzz::input;
 __extension__ using wide = __int128;
 
 constexpr index_t allocation_bytes = 1 << 16;
-
-class input {
- public:
-  input(const std::uint8_t* data, std::size_t size) : next_(data), end_(data + size) {}
-
-  [[nodiscard]] bool is_spent() const { return next_ == end_; }
-  std::uint8_t byte() { return is_spent() ? 0 : *next_++; }
-  int axis() { return byte() % 32 == 31 ? byte() - 128 : byte() % 6 - 3; }
-
-  /// Mostly small, sometimes next to a power of two, and sometimes anything.
-  index_t number() {
-    const std::uint8_t choice = byte();
-    if (choice < 208) return choice % 8;
-    if (choice < 232) return byte() - 128;
-    std::uint64_t bits = (std::uint64_t{1} << byte() % 64) + byte() % 3U - 1;
-    for (int i = 0; choice >= 248 && i < 8; ++i) bits = bits << 8 | byte();
-    return static_cast<index_t>(choice % 2 == 0 ? bits : 0 - bits);
-  }
-
-  template <int N>
-  dims<N> numbers() {
-    auto result = dims<N>::filled(0);
-    for (index_t& value : result) value = number();
-    return result;
-  }
-
-  /// Usually of `length`, and sometimes of any, even one that is too long.
-  std::vector<index_t> list(int length) {
-    std::vector<index_t> result(static_cast<std::size_t>(byte() % 8 == 7 ? byte() % 20 : length));
-    for (index_t& value : result) value = number();
-    return result;
-  }
-
- private:
-  const std::uint8_t* next_;
-  const std::uint8_t* end_;
-};
-
-void expect(bool holds) {
-  if (!holds) std::abort();
-}
 
 /// In 128 bits, sharing no code with the checks under test.
 void expect_inside(const any_view& view, std::uintptr_t base) {
