@@ -184,6 +184,7 @@ void check_axis_refusals(Side& side) {
   CHECK_REFUSED(sum(x, along{0, 1}, y), rank_mismatch, {"result: "});
   CHECK_REFUSED(sum(x, along{0, -2}, y), invalid_argument, {"each axis once", "(0, -2)"});
   CHECK_REFUSED(sum(x, along{2}, y), invalid_argument, {"axis 2"});
+  CHECK_REFUSED(sum(x, along{index_t{1} << 32}, y), invalid_argument, {"axis 4294967296"});
   CHECK_REFUSED(sum(x, along{0}, x.select(0, 1)), overlap, {"result: "});
   CHECK(side.read(y) == floats{7, 7, 7});
   CHECK(side.read(memory) == floats{1, 2, 3, 4, 5, 6});

@@ -14,7 +14,7 @@ DEVSPAN_HOST_DEVICE constexpr index_t from_either_end(index_t axis, int rank) no
 }
 
 /// Returns the axis, counted from the front.
-DEVSPAN_HOST_DEVICE constexpr int require_axis(int axis, int rank) {
+DEVSPAN_HOST_DEVICE constexpr int require_axis(index_t axis, int rank) {
   DEVSPAN_DETAIL_REQUIRE(axis >= -rank && axis < rank, errc::invalid_argument, "expected ", -rank,
                          " <= axis < ", rank, " for rank ", rank, ", got axis ", axis);
   return static_cast<int>(from_either_end(axis, rank));

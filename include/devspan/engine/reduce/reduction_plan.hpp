@@ -14,7 +14,7 @@ class axis_set {
 
   axis_set(const along& given, int rank) {
     for (const index_t each : given.axes()) {
-      const unsigned bit = 1U << require_axis(narrow<int>(each), rank);
+      const unsigned bit = 1U << require_axis(each, rank);
       if ((bits_ & bit) != 0) {
         fail(errc::invalid_argument, "expected each axis once, got ", tuple_of{given.axes()},
              " for rank ", rank, "; leave out the repeated one");
