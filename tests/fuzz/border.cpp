@@ -1,12 +1,13 @@
-// Feeds arbitrary DLPack descriptors, addresses and chains of view operations through the border,
-// on the fake driver. Each input must end in a devspan::error, or in a view that stays inside its
-// allocation.
+// Feeds arbitrary DLPack descriptors, addresses, chains of view operations and lists of axes
+// through the border, on the fake driver. Each input must end in a devspan::error, or in a view
+// that stays inside its allocation.
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
 #include "devspan/algorithms.hpp"
 #include "devspan/dlpack.hpp"
+#include "fuzz/axis_lists.hpp"
 #include "fuzz/input.hpp"
 #include "support/fake_cuda.hpp"
 
@@ -155,11 +156,35 @@ any_view from_address(input& in, std::uintptr_t base) {
   }
 }
 
+/// The first byte of each element, which the fake driver keeps in host memory.
+fuzz::byte_view first_bytes(const any_view& view) {
+  any_dims strides = view.strides();
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    const bool matters = !view.empty() && view.extent(axis) > 1;
+    strides[axis] = matters ? strides[axis] * view.dtype().size_bytes() : 0;
+  }
+  return make_host_view<const std::uint8_t, any_rank>(unchecked, view.address(), view.shape(),
+                                                      element_strides{strides});
+}
+
+/// Bytes with no short period, and with many ties.
+const std::vector<std::uint8_t>& pattern() {
+  static const auto bytes = [] {
+    std::vector<std::uint8_t> made(allocation_bytes);
+    for (std::uint32_t at = 0; at < made.size(); ++at) {
+      made[at] = static_cast<std::uint8_t>(at * at * 2654435761U >> 28);
+    }
+    return made;
+  }();
+  return bytes;
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   test::fake_cuda driver;
   const auto base = reinterpret_cast<std::uintptr_t>(driver.device_memory(allocation_bytes));
+  std::memcpy(reinterpret_cast<void*>(base), pattern().data(), allocation_bytes);
   input in(data, size);
   any_view view;
   bool has_view = false;
@@ -170,6 +195,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         has_view = true;
         expect_inside(view, base);
         expect_distinct(view);
+      } else if (in.byte() % 4 == 3) {
+        fuzz::reduce_along_any_list(first_bytes(view), in);
       } else {
         const any_view before = view;
         view = operate_somehow(before, in);
