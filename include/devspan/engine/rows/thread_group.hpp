@@ -78,8 +78,10 @@ class thread_group {
   template <class Reducer, class State>
   __device__ __forceinline__ State butterfly(const Reducer& how, State mine, u32 width,
                                              u32 mask) const {
+    constexpr u32 warp_levels = 5;  // clang unrolls only a loop that counts
     DEVSPAN_DETAIL_UNROLL
-    for (u32 distance = 1; distance < warp_threads; distance *= 2) {
+    for (u32 level = 0; level < warp_levels; ++level) {
+      const u32 distance = 1U << level;
       if (distance >= width) break;
       in_words<State> theirs(mine);
       DEVSPAN_DETAIL_UNROLL
