@@ -33,7 +33,7 @@ TEST_CASE("element types map by kind and width") {
   CHECK(dtype_of<bool>.name() == "bool");
   CHECK(dtype_of<const std::int16_t>.name() == "int16");
   CHECK(dtype_of<unsigned long long>.name() == "uint64");
-  CHECK(dtype_of<long> == dtype_of<long long>);
+  CHECK(dtype_of<long> == (sizeof(long) == 8 ? dtype_of<long long> : dtype_of<int>));
   CHECK(dtype_of<__half>.name() == "float16");
   CHECK(dtype_of<__nv_bfloat16>.name() == "bfloat16");
   CHECK(dtype_of<__nv_fp8_e4m3>.name() == "float8_e4m3fn");

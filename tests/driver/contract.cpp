@@ -1,6 +1,8 @@
 // The same tests against the fake driver and the real one, which keeps the fake honest.
+#ifdef __linux__
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <memory>
 #include <thread>
@@ -28,7 +30,9 @@ TEMPLATE_TEST_CASE("host, freed and truncated addresses are refused", "", fake_c
   CHECK_REFUSED(make_span<float>(stack, 4), wrong_memory);
   CHECK_REFUSED(make_span<float>(freed, 4), wrong_memory, {"freed"});
   const auto address = reinterpret_cast<std::uintptr_t>(live);
-  CHECK_REFUSED(make_span<float>((address & 0xFFFFFFFF) | 256, 4), wrong_memory, {"truncated"});
+  // Under Wine a live address may itself fit in 32 bits.
+  const std::uintptr_t low_half = address >> 32 != 0 ? address & 0xFFFFFFFF : 0;
+  CHECK_REFUSED(make_span<float>(low_half | 256, 4), wrong_memory, {"truncated"});
   CHECK_REFUSED(make_span<float>(address | ~std::uintptr_t{0x7FFFFFFF}, 4), wrong_memory,
                 {"truncated"});
   CHECK_REFUSED(to_runtime_ptr<float>(freed), wrong_memory);
@@ -129,6 +133,7 @@ TEMPLATE_TEST_CASE("a green context's stream is served in that context", "", fak
   synchronize(green);
 }
 
+#ifdef __linux__
 TEST_CASE("ordinary memory is accepted where the device has pageable access") {
   fake_cuda cuda;
   fake_cuda::features machine;
@@ -149,3 +154,4 @@ TEST_CASE("ordinary memory is accepted where the device has pageable access") {
   CHECK_REFUSED(make_span<char>(std::uintptr_t{4096}, 1), wrong_memory, {"truncated"});
   munmap(memory, 2 * page);
 }
+#endif

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "devspan/memory/reclaim.hpp"
@@ -126,10 +127,11 @@ std::string name_of(CUstream stream) {
          std::to_string(current()->number);
 }
 
+constexpr std::align_val_t block_alignment{256};
+
 void* add_block(block entry) {
   const std::scoped_lock lock(mutex);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, 256, entry.size) != 0) std::abort();
+  void* const memory = ::operator new(entry.size, block_alignment);
   state->memory[reinterpret_cast<CUdeviceptr>(memory)] = entry;
   if (entry.counted) state->peak = std::max(state->peak, state->allocated += entry.size);
   return memory;
@@ -139,7 +141,8 @@ CUresult remove_block(CUdeviceptr address) {
   const auto found = state->memory.find(address);
   if (found == state->memory.end()) return CUDA_ERROR_INVALID_VALUE;
   if (found->second.counted) state->allocated -= found->second.size;
-  if (found->second.is_first_part) std::free(reinterpret_cast<void*>(address));
+  if (found->second.is_first_part)
+    ::operator delete(reinterpret_cast<void*>(address), block_alignment);
   state->memory.erase(found);
   return CUDA_SUCCESS;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <dlfcn.h>
 
 #include <functional>
 #include <string>
@@ -17,7 +16,7 @@
 #define TEST_QUOTE(name) #name
 /// A driver function, without linking libcuda.
 #define DRIVER(name) \
-  reinterpret_cast<decltype(&(name))>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), TEST_QUOTE(name)))
+  reinterpret_cast<decltype(&(name))>(devspan::detail::find_driver_symbol(TEST_QUOTE(name)))
 
 namespace test {
 
