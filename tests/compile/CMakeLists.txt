@@ -69,6 +69,11 @@ if(DEVSPAN_BUILD_PYTHON)
   set_target_properties(windows_macros PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endif()
 
+# .ci/portability compiles this. The target is for editors and clang-tidy.
+add_library(every_kernel OBJECT EXCLUDE_FROM_ALL every_kernel.cu)
+target_link_libraries(every_kernel PRIVATE devspan_strict)
+target_include_directories(every_kernel PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+
 add_library(host_functor OBJECT EXCLUDE_FROM_ALL host_functor.cu)
 target_link_libraries(host_functor PRIVATE devspan::devspan)
 set_target_properties(host_functor PROPERTIES COMPILE_WARNING_AS_ERROR OFF EXPORT_COMPILE_COMMANDS OFF)

@@ -1,0 +1,27 @@
+// Instantiates each of the library's kernels, and a user's own. It is only compiled: by nvcc for
+// every generation of GPU, and by clang.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <devspan/algorithms.hpp>
+#include <devspan/reductions.hpp>
+#include <devspan/rows.hpp>
+
+#include "rows/softmax.cuh"
+
+namespace {
+
+template <class T>
+using matrix = devspan::strided_view<T, 2>;
+
+__global__ void negate_column(matrix<float> y) { y.select(1, 0)[threadIdx.x] *= -1; }
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): the kernels must not be dropped as unused
+void use_every_kernel(matrix<const __half> x, matrix<__nv_bfloat16> y, matrix<float> z) {
+  devspan::convert(x, y);
+  devspan::sum(x, devspan::along{0}, z.select(0, 0));
+  devspan::transform_rows(x, z, example::softmax{});
+  devspan::launch(negate_column, {1, z.extent(0)}, z);
+}
