@@ -6,8 +6,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def code_block(page, language, containing=""):
+def code_blocks(page):
+    """Each block's language and its code, in order."""
     text = (ROOT / page).read_text(encoding="utf-8")
-    blocks = re.findall(rf"^```{re.escape(language)}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-    (block,) = (each for each in blocks if containing in each)
+    return re.findall(r"^```(\S+)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def code_block(page, language, containing=""):
+    (block,) = (code for each, code in code_blocks(page) if each == language and containing in code)
     return block

@@ -1,7 +1,5 @@
 """One source, built by load_inline, called from CuPy, Numba, PyTorch and JAX on a GPU."""
 
-import importlib
-import os
 import subprocess
 import sys
 
@@ -10,11 +8,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import devspan
+from needs import require
 from pages import code_block
 
-require = (
-    importlib.import_module if os.environ.get("DEVSPAN_REQUIRE_GPU") == "1" else pytest.importorskip
-)
 cupy, torch, jax, numba = (require(name) for name in ("cupy", "torch", "jax", "numba.cuda"))
 
 SOURCE = """
