@@ -18,9 +18,13 @@ else()
   set(CMAKE_CUDA_ARCHITECTURES ${devspan_architectures} CACHE STRING "CUDA architectures" FORCE)
 endif()
 
-# With no GPU to run the kernels' tests on, optimising their host code would only slow the build.
+# With no GPU to run the kernels' tests on, optimising them would only slow the build.
 if(DEVSPAN_BUILD_TESTS AND NOT CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
-  string(REPLACE "-O1" "-O0" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+  set(devspan_quick_flags -O0)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    string(APPEND devspan_quick_flags " --Ofast-compile=max")
+  endif()
+  string(REPLACE "-O1" "${devspan_quick_flags}" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
 endif()
 
 foreach(language CXX CUDA)
