@@ -42,16 +42,13 @@ class general_walker<type_list<Out...>, type_list<In...>> {
   }
 
   /// A share is what one thread does.
-  [[nodiscard]] u32 shares() const noexcept { return shares_; }
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return shares_; }
   [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares_, threads); }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
   template <class Team, class Action>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
-    team.each([&](u32 thread) {
-      const u32 number = block * threads + thread;
-      if (number < shares_) run_share(number, action);
-    });
+    detail::run_a_share_each(*this, block, team, action);
   }
 
   template <class Action>

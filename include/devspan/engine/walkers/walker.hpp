@@ -21,3 +21,20 @@
 #include "devspan/engine/elements/operand_types.hpp"
 #include "devspan/engine/tuning.hpp"
 #include "devspan/engine/walkers/index_map.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+/// The `run` of a walker whose threads work apart. It has `shares()` and `run_share(number,
+/// action)`.
+template <class Walker, class Team, class Action>
+DEVSPAN_DETAIL_INLINE void run_a_share_each(const Walker& walker, u32 block, const Team& team,
+                                            Action& action) {
+  team.each([&](u32 thread) {
+    const u32 number = block * Walker::threads + thread;
+    if (number < walker.shares()) walker.run_share(number, action);
+  });
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
