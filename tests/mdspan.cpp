@@ -38,3 +38,25 @@ TEST_CASE("what mdspan forbids, or the driver denies, is refused") {
   CHECK_REFUSED(from_mdspan(columns(memory, 5, 2)), out_of_bounds);
   CHECK_REFUSED(from_mdspan(columns(on_host, 3, 3)), wrong_memory);
 }
+
+namespace {
+
+struct image : devspan::host_view<float, 2> {
+  using view_type = devspan::host_view<float, 2>;
+};
+
+/// A user's catch-all, which devspan's overloads must not tie with.
+template <class Anything>
+int to_mdspan(const Anything& /*anything*/) {
+  return -1;
+}
+
+}  // namespace
+
+TEST_CASE("to_mdspan takes a class derived from a view, and beats a user's catch-all") {
+  float values[6] = {};
+  const auto view = devspan::make_host_view<float, 2>(values, {2, 3});
+  CHECK(to_mdspan(view).extent(1) == 3);
+  CHECK(to_mdspan(values) == -1);
+  CHECK(devspan::to_mdspan(image{view}).data_handle() == values);
+}

@@ -56,9 +56,6 @@ auto view_of_mdspan(const Mdspan& source, stream_ref stream, trust by, int devic
                        device);
 }
 
-template <class T>
-inline constexpr bool is_typed_view = is_unowned_view<T> && !std::is_base_of_v<any_view, T>;
-
 template <flavor F, class T, int N>
 auto mdspan_of(const view_base<F, T, N>& view) {
   static_assert(N != any_rank, "devspan: an mdspan needs a fixed rank; call fold<N>() first");
@@ -82,8 +79,20 @@ auto mdspan_of(const view_base<F, T, N>& view) {
 /// view, else `layout_stride`. Throws `unsupported` for the negative, zero and interleaving strides
 /// that mdspan forbids. The stream and context stay behind, so use the result inside a
 /// `launch_scope`.
-template <class View, DEVSPAN_DETAIL_IF(is_typed_view<View>)>
-[[nodiscard]] auto to_mdspan(const View& view) {
+template <class T>
+[[nodiscard]] auto to_mdspan(const device_span<T>& view) {
+  return detail::mdspan_of(view);
+}
+template <class T, int N>
+[[nodiscard]] auto to_mdspan(const contiguous_view<T, N>& view) {
+  return detail::mdspan_of(view);
+}
+template <class T, int N>
+[[nodiscard]] auto to_mdspan(const strided_view<T, N>& view) {
+  return detail::mdspan_of(view);
+}
+template <class T, int N>
+[[nodiscard]] auto to_mdspan(const host_view<T, N>& view) {
   return detail::mdspan_of(view);
 }
 
