@@ -1,6 +1,7 @@
 // Views from addresses.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 #include <utility>
 
@@ -10,8 +11,8 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// An empty list of strides stands for those of row-major data.
-using row_major = dims<0>;
+/// As in DLPack, null strides are those of row-major data.
+using row_major = std::nullptr_t;
 
 /// Strides for a shape whose rows are `bytes` apart.
 struct pitch {
@@ -78,8 +79,6 @@ template <int N, class Strides>
 inline constexpr bool may_fit_rank = true;
 template <int N, template <int> class Strides, int M>
 inline constexpr bool may_fit_rank<N, Strides<M>> = M == N || M == any_rank || N == any_rank;
-template <int N>
-inline constexpr bool may_fit_rank<N, row_major> = true;
 
 template <class T, int N, class Address, class Strides>
 any_view describe_address(Address address, const dims<N>& shape, const Strides& strides,
@@ -235,7 +234,7 @@ template <class T, int N, class Address>
 /// A view of host memory: row-major, or with `element_strides{...}` or `byte_strides{...}`. The
 /// layout is checked as by `make_view`. It needs no driver, but where CUDA is in use, it throws
 /// `wrong_memory` for GPU memory.
-template <class T, int N, class Address, class Strides = dims<0>,
+template <class T, int N, class Address, class Strides = std::nullptr_t,
           DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(Address pointer, const dims<N>& shape,
                                              const Strides& strides = {}) {
@@ -243,7 +242,7 @@ template <class T, int N, class Address, class Strides = dims<0>,
 }
 
 /// The same without asking whether it is GPU memory.
-template <class T, int N, class Address, class Strides = dims<0>,
+template <class T, int N, class Address, class Strides = std::nullptr_t,
           DEVSPAN_DETAIL_IF(are_optional_strides<Strides>)>
 [[nodiscard]] host_view<T, N> make_host_view(unchecked_t /*tag*/, Address pointer,
                                              const dims<N>& shape, const Strides& strides = {}) {
