@@ -64,6 +64,7 @@ def of_member(node: Element) -> str:
     if kind == "enum":
         return f"enum class {name}"
     if kind == "typedef":
+        type_ = type_.replace("remove_const<", "std::remove_const_t<")  # NVRTC's stand-in for it
         return "\n".join([*template_head(node), respaced(f"using {name} = {type_}")])
 
     words = [word for word in ("static", "constexpr", "explicit") if node.get(word) == "yes"]

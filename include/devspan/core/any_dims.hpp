@@ -83,7 +83,7 @@ class dims<any_rank> {
   [[nodiscard]] DEVSPAN_HOST_DEVICE int size() const noexcept { return size_; }
   /// Whether there is no entry, as in the shape of rank 0.
   [[nodiscard]] DEVSPAN_HOST_DEVICE bool empty() const noexcept { return size_ == 0; }
-  /// One entry. The position is not checked, and is never negative.
+  /// One entry. The position is not checked, and must not be negative.
   DEVSPAN_HOST_DEVICE index_t& operator[](int at) noexcept { return values_[at]; }
   DEVSPAN_HOST_DEVICE index_t operator[](int at) const noexcept { return values_[at]; }
   /// The entries, as an array.

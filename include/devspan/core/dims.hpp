@@ -50,7 +50,7 @@ class dims {
 
   /// The number of entries, `N`.
   [[nodiscard]] DEVSPAN_HOST_DEVICE static constexpr int size() noexcept { return N; }
-  /// One entry. The position is not checked, and is never negative.
+  /// One entry. The position is not checked, and must not be negative.
   DEVSPAN_HOST_DEVICE constexpr index_t& operator[](int axis) noexcept { return values_[axis]; }
   DEVSPAN_HOST_DEVICE constexpr index_t operator[](int axis) const noexcept {
     return values_[axis];
@@ -131,7 +131,7 @@ class dims_ref {
 
   /// The number of entries.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr int size() const noexcept { return size_; }
-  /// One entry. The position is not checked, and is never negative.
+  /// One entry. The position is not checked, and must not be negative.
   DEVSPAN_HOST_DEVICE constexpr index_t operator[](int axis) const noexcept {
     return values_[axis];
   }

@@ -38,7 +38,7 @@ enum class dtype_kind : std::uint8_t {
 struct dtype {
   dtype_kind kind = dtype_kind::opaque;  ///< what sort of value a lane holds
   std::uint8_t bits = 8;                 ///< the width of one lane
-  std::uint32_t lanes = 1;               ///< 1, unless the type is a vector
+  std::uint32_t lanes = 1;  ///< 1 for a scalar, a vector's length, or an opaque type's size
 
   /// The size of one element.
   [[nodiscard]] constexpr index_t size_bytes() const noexcept {

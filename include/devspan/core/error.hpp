@@ -15,7 +15,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 /// Why a call was refused.
 enum class errc : std::uint8_t {
   dtype_mismatch = 1,  ///< the elements are of another type
-  rank_mismatch,       ///< there are too many axes, or too few
+  rank_mismatch,       ///< the number of axes is not the one expected
   shape_mismatch,      ///< an extent differs
   not_contiguous,      ///< the layout has gaps or another order, and would need a copy
   misaligned,          ///< an address or a byte stride does not suit the element

@@ -45,8 +45,8 @@ class device_array : public detail::array_base<strided_view<T, N>> {
   using base = detail::array_base<strided_view<T, N>>;
 
  public:
-  using element_type = T;                     ///< with its const
-  using value_type = std::remove_const_t<T>;  ///< without it
+  using element_type = T;                     ///< const if the array is read-only
+  using value_type = std::remove_const_t<T>;  ///< `T` without its const
   using base::base;
 
   /// An array of nothing.
@@ -66,10 +66,10 @@ class device_array : public detail::array_base<strided_view<T, N>> {
   device_array(const device_array<U, M>& other) noexcept
       : base(detail::access{}, other.view(), detail::owner_of(other)) {}
 
-  /// Uninitialised row-major memory from the device's pool, in stream order. Without `device`, it
-  /// is on the stream's device, which for a default stream is the current one. It may be called
-  /// during a graph capture. Throws `cuda_error` if there is no room, even after freeing every
-  /// array that was dropped.
+  /// Uninitialised row-major memory, in stream order. Without `device`, it is on the stream's
+  /// device, which for a default stream is the current one. It may be called during a graph
+  /// capture. If there is no room, it waits for every array that was dropped and frees it, and only
+  /// then throws `cuda_error`.
   [[nodiscard]] DEVSPAN_DETAIL_LOCAL static device_array allocate(const dims<N>& shape,
                                                                   stream_ref stream = {},
                                                                   int device = -1) {

@@ -43,7 +43,7 @@ struct list_for<strided_view<T, N>> {
 namespace bases {
 
 /// The operations are the view's, with its contracts. Each gives an array that shares the owner, so
-/// it may be called on a temporary. Moving leaves an empty array behind.
+/// it may be called on a temporary. Moving leaves a default-constructed array behind.
 ///
 /// `View` is a `strided_view<T, N>` or an `any_view`. `shape_t` is a `dims<N>`, or for a rank known
 /// at run time an `any_dims`.

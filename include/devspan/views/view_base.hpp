@@ -21,9 +21,9 @@ namespace bases {
 /// Every member works in host and device code. A bad argument throws `error` on the host and
 /// asserts on the device. New views keep the device, context and stream, and copy no elements.
 ///
-/// A default-constructed view is empty. A view converts implicitly to one that promises less: `T`
-/// to `const T`, a span to a contiguous view and that to a strided one, and a fixed rank to
-/// `any_rank`.
+/// A default-constructed view has a null pointer, and is empty unless its rank is 0. A view
+/// converts implicitly to one that promises less: `T` to `const T`, a span to a contiguous view and
+/// that to a strided one, and a fixed rank to `any_rank`.
 ///
 /// A host view's operations give host views. For the others, `strided_t` is a `strided_view`;
 /// `reshaped_t` is a `contiguous_view` if this view's type promises to be dense, and else a

@@ -23,8 +23,8 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   using layout = axes<N, has_implied_strides<F, N>>;
 
  public:
-  using element_type = T;              ///< with its const
-  using value_type = remove_const<T>;  ///< without it
+  using element_type = T;              ///< const if the view is read-only
+  using value_type = remove_const<T>;  ///< `T` without its const
 
   /// The element at index (0, 0, ...), which with negative strides is not the lowest in memory.
   [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr T* data() const noexcept { return data_; }
