@@ -19,7 +19,7 @@ void addresses(std::uintptr_t address, double* doubles, const float* constant) {
   make_view<float, 3>(address, {4, 5});                      // error: no matching function
   make_view<float, 1>(address, {4}, {0});                    // error: deleted
   make_view<float, 2>(address, {4, 5}, element_strides{1});  // error: one stride for each axis
-  make_host_view<float, 2>(address, {4, 5}, dims<0>{});  // error: no matching function
+  make_host_view<float, 2>(address, {4, 5}, dims<0>{});      // error: no matching function
   make_span<float>(address, 1, nullptr);                     // error: deleted
   make_span<float>(address, 1.5);                            // error: no matching function
   make_span<std::string>(address, 1);                        // error: trivially copyable
