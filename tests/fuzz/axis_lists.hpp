@@ -60,47 +60,68 @@ std::optional<index_t> small_size(const Shape& shape) {
   return size;
 }
 
-inline void reduce_along_any_list(const byte_view& x, input& in) {
-  using devspan::errc;
-  if (!small_size(x.shape())) return;
-  integers list = in.list(in.byte() % 4);
-  for (index_t& axis : list) axis -= axis > 0 && axis < 8 && in.byte() % 2 == 0 ? x.rank() : 0;
-  const auto is_reduced = listed_axes(list, x.rank());
+/// What a list of axes makes of a view's shape. A bad list reduces none.
+struct reduced_shape {
+  reduced_shape(const byte_view& x, const std::optional<std::vector<bool>>& is_reduced) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const bool goes = is_reduced && (*is_reduced)[static_cast<std::size_t>(axis)];
+      kept.push_back(goes ? 1 : x.extent(axis));
+      if (!goes) left_out.push_back(x.extent(axis));
+      reduces_an_empty_axis = reduces_an_empty_axis || (goes && x.extent(axis) == 0);
+    }
+  }
+
+  /// Usually one of the two right shapes for the result.
+  integers draw(input& in) const {
+    const int form = in.byte() % 5;
+    if (form == 4) return in.list(static_cast<int>(kept.size()));
+    return form < 2 ? kept : left_out;
+  }
 
   integers kept;
   integers left_out;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool goes = is_reduced && (*is_reduced)[static_cast<std::size_t>(axis)];
-    kept.push_back(goes ? 1 : x.extent(axis));
-    if (!goes) left_out.push_back(x.extent(axis));
-  }
-  const int form = in.byte() % 5;
-  const integers shape = form == 4 ? in.list(x.rank()) : form < 2 ? kept : left_out;
-  const std::optional<index_t> size = small_size(shape);
-  if (!size || shape.size() > devspan::max_rank || list.size() > devspan::max_rank) return;
+  bool reduces_an_empty_axis = false;
+};
 
-  const integers untouched(static_cast<std::size_t>(*size), -1);
-  integers found = untouched;
+/// Calls `argmax` or `sum`, and returns the code of its refusal, if any.
+inline std::optional<devspan::errc> try_reducing(bool wants_place, const byte_view& x,
+                                                 const integers& list, const integers& shape,
+                                                 integers& found) {
+  const integers untouched = found;
   const auto result = devspan::make_host_view<index_t, devspan::any_rank>(found.data(), shape);
-  const bool wants_place = in.byte() % 2 == 0;
-  std::optional<errc> refusal;
   try {
     if (wants_place) {
       devspan::argmax(x, devspan::along{list}, result);
     } else {
       devspan::sum(x, devspan::along{list}, result);
     }
-  } catch (const devspan::error& thrown) {
-    refusal = thrown.code();
+    return std::nullopt;
+  } catch (const devspan::error& refusal) {
     expect(found == untouched);
+    return refusal.code();
   }
+}
 
-  if (!is_reduced) return expect(refusal == errc::invalid_argument);
-  for (int axis = 0; wants_place && axis < x.rank(); ++axis) {
-    const bool has_no_choice = (*is_reduced)[static_cast<std::size_t>(axis)] && x.extent(axis) == 0;
-    if (has_no_choice) return expect(refusal == errc::invalid_argument);
+inline void reduce_along_any_list(const byte_view& x, input& in) {
+  using devspan::errc;
+  if (!small_size(x.shape())) return;
+  integers list = in.list(in.byte() % 4);
+  for (index_t& axis : list) {
+    if (axis > 0 && in.byte() % 2 == 0) axis -= x.rank();
   }
-  if (shape != kept && shape != left_out) {
+  const auto is_reduced = listed_axes(list, x.rank());
+  const reduced_shape right(x, is_reduced);
+  const integers shape = right.draw(in);
+  const std::optional<index_t> size = small_size(shape);
+  if (!size || std::max(shape.size(), list.size()) > devspan::max_rank) return;
+
+  integers found(static_cast<std::size_t>(*size), -1);
+  const bool wants_place = in.byte() % 2 == 0;
+  const std::optional<errc> refusal = try_reducing(wants_place, x, list, shape, found);
+  if (!is_reduced || (wants_place && right.reduces_an_empty_axis)) {
+    return expect(refusal == errc::invalid_argument);
+  }
+  if (shape != right.kept && shape != right.left_out) {
     return expect(refusal == errc::shape_mismatch || refusal == errc::rank_mismatch);
   }
   integers expected;
