@@ -169,10 +169,12 @@ def test_a_handler_of_ones_own(tmp_path):
     dropped_alias = {"devspan.alias.1": np.int64(0)}
     assert_array_equal(unaliased(X, 2 * X, a=0.5, **dropped_alias), 2.5 * X)
     for message, misuse in {
-        "attribute of that name, got none; pass a=": lambda: call(X, X),
+        "'a': expected a scalar attribute of that name, got none; pass a=": lambda: call(X, X),
         "'a': expected a scalar that converts to float32": lambda: call(X, X, a=True),
         "input_output_aliases": lambda: unaliased(X, X, a=2.0),
         "'x': expected an operand for this const view, got only 0": lambda: unaliased(a=2.0),
-        "1 in all, got 2": lambda: jax.ffi.ffi_call("accumulate", [LIKE_X] * 2)(X, a=2.0),
+        "expected one result for each mutable view, 1 in all, got 2": lambda: jax.ffi.ffi_call(
+            "accumulate", [LIKE_X] * 2
+        )(X, a=2.0),
     }.items():
         refused_at_run_time(message, misuse)
