@@ -61,6 +61,10 @@ devspan_expect_errors("swapped expectations of compile errors are caught" swappe
 set_tests_properties("swapped expectations of compile errors are caught" PROPERTIES
   PASS_REGULAR_EXPRESSION "not refused with \"the second\".*not refused with \"the first\"")
 
+# Programs for the releases. .ci/compatibility shows that they compile with those releases too.
+add_library(users_programs OBJECT users_names.cpp users_idioms.cpp)
+target_link_libraries(users_programs PRIVATE devspan_strict)
+
 add_library(windows_macros OBJECT windows_macros.cpp)
 target_link_libraries(windows_macros PRIVATE devspan_strict)
 if(DEVSPAN_BUILD_PYTHON)

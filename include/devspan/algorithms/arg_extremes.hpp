@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "devspan/algorithms/extremes.hpp"
+#include "devspan/core/yielding.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -73,43 +74,49 @@ struct place_recipe : ordered_recipe<X> {
 /// Where the least element over `axes` is: the first of equals, or the first NaN. It is an
 /// `index_t` that counts those axes' elements in row-major order, whatever the strides. An empty
 /// axis throws `invalid_argument`. See `transform_reduce` for the rules.
-template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>)>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
 void argmin(const X& x, const along& axes, const Result& result,
-            std::optional<stream_ref> stream = {}) {
+            DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_along<detail::place_recipe<X, detail::the_least>>(axes, result, stream, x);
 }
 
 /// `argmin` of every axis, into a `result` of rank 0.
-template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>)>
-void argmin(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
+template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>), DEVSPAN_DETAIL_YIELDS>
+void argmin(const X& x, const Result& result,
+            DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_all<detail::place_recipe<X, detail::the_least>>(result, stream, x);
 }
 
 /// `argmin` of every axis. It waits for the value, and so is refused during a graph capture.
-template <class X, DEVSPAN_DETAIL_IF(is_operand<X>)>
-[[nodiscard]] auto argmin(const X& x, std::optional<stream_ref> stream = {}) {
+template <class X, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] auto argmin(const X& x,
+                          DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   return detail::reduce_and_wait<detail::place_recipe<X, detail::the_least>>(stream, x);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(argmin)
 
 /// Where the greatest element over `axes` is: the first of equals, or the first NaN. It is an
 /// `index_t` that counts those axes' elements in row-major order, whatever the strides. An empty
 /// axis throws `invalid_argument`. See `transform_reduce` for the rules.
-template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>)>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
 void argmax(const X& x, const along& axes, const Result& result,
-            std::optional<stream_ref> stream = {}) {
+            DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_along<detail::place_recipe<X, detail::the_greatest>>(axes, result, stream, x);
 }
 
 /// `argmax` of every axis, into a `result` of rank 0.
-template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>)>
-void argmax(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
+template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>), DEVSPAN_DETAIL_YIELDS>
+void argmax(const X& x, const Result& result,
+            DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_all<detail::place_recipe<X, detail::the_greatest>>(result, stream, x);
 }
 
 /// `argmax` of every axis. It waits for the value, and so is refused during a graph capture.
-template <class X, DEVSPAN_DETAIL_IF(is_operand<X>)>
-[[nodiscard]] auto argmax(const X& x, std::optional<stream_ref> stream = {}) {
+template <class X, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] auto argmax(const X& x,
+                          DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   return detail::reduce_and_wait<detail::place_recipe<X, detail::the_greatest>>(stream, x);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(argmax)
 
 DEVSPAN_DETAIL_END

@@ -4,6 +4,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/engine/copy_routes.hpp"
 #include "devspan/memory/array.hpp"
 
@@ -42,8 +43,9 @@ void copy(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
 ///
 /// The array is on `x`'s device and on `stream`, which defaults to `x`'s. Host memory goes to the
 /// stream's device, and by default to the legacy stream. The rules are otherwise those of `copy`.
-template <class X>
-[[nodiscard]] auto contiguous_copy(const X& x, std::optional<stream_ref> stream = {}) {
+template <class X, DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] auto contiguous_copy(const X& x,
+                                   DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::require_operand<X>();
   const any_view& source = detail::view_of(x);
   auto made =
@@ -57,6 +59,7 @@ template <class X>
                  std::move(made.owner));
   }
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(contiguous_copy)
 
 }  // namespace with_kernels or without_kernels
 #undef DEVSPAN_DETAIL_HAS_KERNELS

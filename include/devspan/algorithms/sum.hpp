@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "devspan/algorithms/recipe.hpp"
+#include "devspan/core/yielding.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -106,23 +107,26 @@ template <class X>
 
 /// The mean over `axes`, which for integers is a double. An empty axis gives NaN. See
 /// `transform_reduce` for the rules.
-template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>)>
+template <class X, class Result, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
 void mean(const X& x, const along& axes, const Result& result,
-          std::optional<stream_ref> stream = {}) {
+          DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_along<detail::mean_recipe<X>>(axes, result, stream, x);
 }
 
 /// `mean` of every axis, into a `result` of rank 0.
-template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>)>
-void mean(const X& x, const Result& result, std::optional<stream_ref> stream = {}) {
+template <class X, class Result, DEVSPAN_DETAIL_IF(are_operands<X, Result>), DEVSPAN_DETAIL_YIELDS>
+void mean(const X& x, const Result& result,
+          DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_all<detail::mean_recipe<X>>(result, stream, x);
 }
 
 /// `mean` of every axis. It waits for the value, and so is refused during a graph capture.
-template <class X, DEVSPAN_DETAIL_IF(is_operand<X>)>
-[[nodiscard]] auto mean(const X& x, std::optional<stream_ref> stream = {}) {
+template <class X, DEVSPAN_DETAIL_IF(is_operand<X>), DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] auto mean(const X& x,
+                        DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   return detail::reduce_and_wait<detail::mean_recipe<X>>(stream, x);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(mean)
 
 /// The sum of `conj(x) * y` over `axes`, for one shape and one element type, added as by `sum`.
 template <class X, class Y, class Result>

@@ -4,6 +4,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/engine/elements/side.hpp"
 #include "devspan/engine/reduce/reduce.hpp"
 
@@ -45,10 +46,10 @@ inline constexpr bool are_inputs_and_identity = are_inputs<Inputs> && !is_operan
 /// views give the same bits on one GPU. The call does not block, and its stream is chosen as by
 /// `transform`.
 template <class Inputs, class Result, class State, class Combine, class Map,
-          DEVSPAN_DETAIL_IF(are_inputs<Inputs>)>
+          DEVSPAN_DETAIL_IF(are_inputs<Inputs>), DEVSPAN_DETAIL_YIELDS>
 void transform_reduce(const Inputs& inputs, const along& axes, const Result& result,
                       const State& identity, Combine combine, Map map,
-                      std::optional<stream_ref> stream = {}) {
+                      DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   const auto list = detail::list_of(inputs);
   detail::reduce_into(list, {axes, list.views[0].rank()}, result,
                       detail::users_reducer<detail::is_on_host<Result>>(identity, combine, map),
@@ -57,9 +58,10 @@ void transform_reduce(const Inputs& inputs, const along& axes, const Result& res
 
 /// Reduces every axis into a `result` of rank 0.
 template <class Inputs, class Result, class State, class Combine, class Map,
-          DEVSPAN_DETAIL_IF(are_inputs_and_result<Inputs, Result>)>
+          DEVSPAN_DETAIL_IF(are_inputs_and_result<Inputs, Result>), DEVSPAN_DETAIL_YIELDS>
 void transform_reduce(const Inputs& inputs, const Result& result, const State& identity,
-                      Combine combine, Map map, std::optional<stream_ref> stream = {}) {
+                      Combine combine, Map map,
+                      DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::reduce_into(detail::list_of(inputs), detail::all_axes_into(result), result,
                       detail::users_reducer<detail::is_on_host<Result>>(identity, combine, map),
                       stream);
@@ -67,13 +69,15 @@ void transform_reduce(const Inputs& inputs, const Result& result, const State& i
 
 /// Reduces every axis, waits, and returns the state. It is refused during a graph capture.
 template <class Inputs, class State, class Combine, class Map,
-          DEVSPAN_DETAIL_IF(are_inputs_and_identity<Inputs, State>)>
-[[nodiscard]] State transform_reduce(const Inputs& inputs, const State& identity, Combine combine,
-                                     Map map, std::optional<stream_ref> stream = {}) {
+          DEVSPAN_DETAIL_IF(are_inputs_and_identity<Inputs, State>), DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] State transform_reduce(
+    const Inputs& inputs, const State& identity, Combine combine, Map map,
+    DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   const auto list = detail::list_of(inputs);
   constexpr bool on_host = detail::has_host_view(decltype(&list){});
   return detail::reduce_to_value<State>(
       list, detail::users_reducer<on_host>(identity, combine, map), stream);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(transform_reduce)
 
 DEVSPAN_DETAIL_END

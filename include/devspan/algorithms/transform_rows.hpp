@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/engine/rows/run_rows.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -25,19 +26,22 @@ inline constexpr bool may_be_functor = !are_inputs<T>;
 /// another shape throws `shape_mismatch` or `rank_mismatch`. Results are rounded as by `round_to`.
 /// The same views give the same bits on one GPU.
 template <class Inputs, class Outputs, class PerRow, class Functor,
-          DEVSPAN_DETAIL_IF(are_inputs<Inputs, PerRow>)>
+          DEVSPAN_DETAIL_IF(are_inputs<Inputs, PerRow>), DEVSPAN_DETAIL_YIELDS>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,
-                    Functor functor, std::optional<stream_ref> stream = {}) {
+                    Functor functor,
+                    DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::list_of(per_row),
                    functor, stream);
 }
 
 /// The same without per-row outputs. Whatever the functor returns is dropped.
-template <class Inputs, class Outputs, class Functor, DEVSPAN_DETAIL_IF(may_be_functor<Functor>)>
+template <class Inputs, class Outputs, class Functor, DEVSPAN_DETAIL_IF(may_be_functor<Functor>),
+          DEVSPAN_DETAIL_YIELDS>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, Functor functor,
-                    std::optional<stream_ref> stream = {}) {
+                    DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::operand_list<>{},
                    functor, stream);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(transform_rows)
 
 DEVSPAN_DETAIL_END

@@ -5,6 +5,7 @@
 
 #include "devspan/core/complex_number.hpp"
 #include "devspan/core/layout.hpp"
+#include "devspan/core/yielding.hpp"
 
 #if !defined(__CUDACC__) && !defined(__GNUC__)
 #include <cmath>
@@ -133,8 +134,8 @@ DEVSPAN_DETAIL_INLINE To to_narrow_float(From value) noexcept {
 /// Floats of 16 bits or fewer become `float`, even where a build, such as PyTorch's, turns their
 /// conversions off. Every complex type becomes one that has `real()`, `imag()`, `+`, `-`, `*`, and
 /// `/` by a real number. A bool is true if its byte is not 0. Anything else is returned as it is.
-template <class T>
-[[nodiscard]] DEVSPAN_DETAIL_INLINE auto widen(const T& value) noexcept {
+template <class T, DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] DEVSPAN_DETAIL_INLINE auto widen(DEVSPAN_DETAIL_LAST(const T& value)) noexcept {
   if constexpr (detail::is_same<T, __half>) {
     return __half2float(value);
   } else if constexpr (detail::is_same<T, __nv_bfloat16>) {
@@ -154,8 +155,8 @@ template <class T>
 /// Any number as a `To`, as `convert` gives it: rounded once, to nearest with ties to even. Into
 /// integers and fp8 it saturates; into integers NaN becomes 0; into bool, non-zero is true. Complex
 /// to real does not compile.
-template <class To, class From>
-[[nodiscard]] DEVSPAN_DETAIL_INLINE auto round_to(const From& value) noexcept {
+template <class To, class From, DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] DEVSPAN_DETAIL_INLINE auto round_to(DEVSPAN_DETAIL_LAST(const From& value)) noexcept {
   using result = detail::remove_const<To>;
   static_assert(detail::is_scalar_number<From> && detail::is_scalar_number<result>,
                 "devspan: only numbers can be converted; use transform");

@@ -1,6 +1,7 @@
 // An input that is the index along an axis.
 #pragma once
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/views/any_view.hpp"
 #include "devspan/views/operand.hpp"
 
@@ -38,8 +39,8 @@ DEVSPAN_DETAIL_BEGIN
 /// An input of `like`'s shape, each of whose elements is its own index along `axis`, as an
 /// `index_t`. No memory is read for it, and it goes with host views and device views alike. A
 /// negative axis counts from the end, and one that `like` lacks throws `invalid_argument`.
-template <class View, DEVSPAN_DETAIL_IF(is_operand<View>)>
-[[nodiscard]] axis_index index_along(const View& like, int axis) {
+template <class View, DEVSPAN_DETAIL_IF(is_operand<View>), DEVSPAN_DETAIL_YIELDS>
+[[nodiscard]] axis_index index_along(const View& like, DEVSPAN_DETAIL_LAST(int axis)) {
   return {detail::access{}, detail::view_of(like).shape(), axis};
 }
 

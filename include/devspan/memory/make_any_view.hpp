@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/memory/make_view.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -30,16 +31,17 @@ any_view any_view_at(Address address, dtype type, const any_dims& shape, const S
 /// `address` is a pointer, a 64-bit integer or a `device_address`; a pointer to const gives a
 /// read-only view. Checks the type and the shape, that the driver knows the address, and that the
 /// view lies inside its allocation. `as<View>()` makes the checks that need a C++ type.
-template <class Address>
+template <class Address, DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] any_view make_any_view(Address address, dtype type, const any_dims& shape,
-                                     stream_ref stream = {}) {
+                                     DEVSPAN_DETAIL_OPTIONAL(stream_ref stream = {})) {
   return detail::any_view_at(address, type, shape, detail::row_major{}, stream);
 }
 
 /// The same without the checks that ask the driver.
-template <class Address>
+template <class Address, DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] any_view make_any_view(unchecked_t tag, Address address, dtype type,
-                                     const any_dims& shape, stream_ref stream = {}) {
+                                     const any_dims& shape,
+                                     DEVSPAN_DETAIL_OPTIONAL(stream_ref stream = {})) {
   return detail::any_view_at(address, type, shape, detail::row_major{}, stream,
                              detail::trust::caller, tag.device);
 }
@@ -47,19 +49,23 @@ template <class Address>
 /// Any layout. `strides` is `element_strides{...}` or `byte_strides{...}`, of integers or of one
 /// list, and `address` is that of element (0, 0, ...). Throws `rank_mismatch` unless each axis has
 /// a stride.
-template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
+template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>),
+          DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] any_view make_any_view(Address address, dtype type, const any_dims& shape,
-                                     const Strides& strides, stream_ref stream = {}) {
+                                     const Strides& strides,
+                                     DEVSPAN_DETAIL_OPTIONAL(stream_ref stream = {})) {
   return detail::any_view_at(address, type, shape, strides, stream);
 }
 
 /// The same without the checks that ask the driver.
-template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>)>
+template <class Address, class Strides, DEVSPAN_DETAIL_IF(is_stride_list<Strides>),
+          DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] any_view make_any_view(unchecked_t tag, Address address, dtype type,
                                      const any_dims& shape, const Strides& strides,
-                                     stream_ref stream = {}) {
+                                     DEVSPAN_DETAIL_OPTIONAL(stream_ref stream = {})) {
   return detail::any_view_at(address, type, shape, strides, stream, detail::trust::caller,
                              tag.device);
 }
+DEVSPAN_DETAIL_KEEP_ADDRESSABLE(make_any_view)
 
 DEVSPAN_DETAIL_END

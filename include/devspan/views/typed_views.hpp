@@ -2,6 +2,7 @@
 // trivially copyable, for kernels. Their common members are in view_elements.hpp and view_base.hpp.
 #pragma once
 
+#include "devspan/core/yielding.hpp"
 #include "devspan/views/view_base.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
@@ -111,9 +112,9 @@ struct view_traits<host_view<T, N>> : typed_view_traits<flavor::host, N> {};
 
 /// A row-major view of memory that a kernel has for itself, such as shared memory or a local array.
 /// It is for device code, and checks nothing.
-template <class T, int N>
+template <class T, int N, DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] DEVSPAN_HOST_DEVICE constexpr contiguous_view<T, N> make_local_view(
-    T* pointer, const dims<N>& shape) noexcept {
+    T* pointer, DEVSPAN_DETAIL_LAST(const dims<N>& shape)) noexcept {
   static_assert(N != any_rank, "devspan: device code needs a fixed rank");
   const auto implied_strides = dims<N>::filled(0);
   return detail::access::make<contiguous_view<T, N>>(pointer, shape, implied_strides,
