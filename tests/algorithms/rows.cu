@@ -1,4 +1,9 @@
 // transform_rows on the GPU.
+#include <algorithm>
+#include <numeric>
+
+#include <catch2/generators/catch_generators.hpp>
+
 #include "algorithms/rows.hpp"
 #include "support/device_side.cuh"
 
@@ -15,6 +20,31 @@ struct count_ones {
     return total;
   }
 };
+
+struct subtract_sum {
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    const index_t total = row.sum([](int x) { return x; });
+    row.write([=](int x) { return x - total; });
+  }
+};
+
+/// Captures `work`, and launches the graph twice.
+template <class Work>
+void replay_twice(cudaStream_t stream, const Work& work) {
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  work();
+  check(cudaStreamEndCapture(stream, &graph));
+
+  cudaGraphExec_t replay = nullptr;
+  check(cudaGraphInstantiate(&replay, graph));
+  check(cudaGraphLaunch(replay, stream));
+  check(cudaGraphLaunch(replay, stream));
+  check(cudaStreamSynchronize(stream));
+  check(cudaGraphExecDestroy(replay));
+  check(cudaGraphDestroy(graph));
+}
 
 }  // namespace
 
@@ -42,17 +72,34 @@ TEST_CASE_METHOD(device_side, "gpu: a row of more than 2^32 elements, replayed i
   const auto x = make_span<std::int8_t>(device_memory(n), n, stream);
   const auto total = view(std::vector<index_t>{0}, stream);
   check(cudaMemsetAsync(x.data(), 1, n, stream));
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  transform_rows(x, x, total.select(0, 0), count_ones{});
-  check(cudaStreamEndCapture(stream, &graph));
-
-  cudaGraphExec_t replay = nullptr;
-  check(cudaGraphInstantiate(&replay, graph));
-  check(cudaGraphLaunch(replay, stream));
-  check(cudaGraphLaunch(replay, stream));
+  replay_twice(stream, [&] { transform_rows(x, x, total.select(0, 0), count_ones{}); });
   CHECK(read(total)[0] == 2 * n);
   CHECK(read(x.last(1))[0] == 4);
-  check(cudaGraphExecDestroy(replay));
-  check(cudaGraphDestroy(graph));
+}
+
+TEST_CASE_METHOD(device_side, "gpu: rows in a green context, run directly and from a graph",
+                 "[green]") {
+  const unsigned multiprocessors = GENERATE(8U, 16U, 40U);
+  cudaStream_t stream = create_green_stream(multiprocessors);
+  // One block, several, as many as have room for the row, and more than have.
+  for (const dims<2> shape :
+       {dims<2>{50, 4099}, {3, 300000}, {40, 70001}, {2, 850000}, {2, 4000001}}) {
+    std::vector<int> values(static_cast<std::size_t>(shape[0] * shape[1]));
+    for (std::size_t at = 0; at < values.size(); ++at) values[at] = static_cast<int>(at % 101);
+    std::vector<int> expected = values;
+    for (auto row = expected.begin(); row != expected.end(); row += shape[1]) {
+      const int total = std::accumulate(row, row + shape[1], 0);
+      std::for_each(row, row + shape[1], [=](int& each) { each -= total; });
+    }
+
+    const auto x = view(values, stream).reshape(shape);
+    for (const bool is_captured : {true, false}) {
+      CAPTURE(multiprocessors, shape[0], shape[1], is_captured);
+      const auto y = view(values, stream);
+      const auto run = [&] { transform_rows(x, y.reshape(shape), subtract_sum{}); };
+      is_captured ? replay_twice(stream, run) : run();
+      CHECK((read(y) == expected));
+    }
+    forget();
+  }
 }

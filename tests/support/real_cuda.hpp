@@ -110,13 +110,20 @@ class real_cuda {
     return stream;
   }
 
-  CUstream create_green_stream() {
+  /// Its context has at least so many multiprocessors, or with 0 all of them.
+  CUstream create_green_stream([[maybe_unused]] unsigned multiprocessors = 0) {
 #if CUDA_VERSION >= 12050
     CUdevResource processors{};
     CUdevResourceDesc description = nullptr;
     CUgreenCtx green = nullptr;
     CUstream stream = nullptr;
     devspan::check(DRIVER(cuDeviceGetDevResource)(0, &processors, CU_DEV_RESOURCE_TYPE_SM));
+    if (multiprocessors > 0) {
+      const CUdevResource all = processors;
+      unsigned groups = 1;
+      devspan::check(DRIVER(cuDevSmResourceSplitByCount)(&processors, &groups, &all, nullptr, 0,
+                                                         multiprocessors));
+    }
     devspan::check(DRIVER(cuDevResourceGenerateDesc)(&description, &processors, 1));
     devspan::check(DRIVER(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
     undo_.emplace_back([=] { DRIVER(cuGreenCtxDestroy)(green); });

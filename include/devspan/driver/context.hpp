@@ -71,6 +71,20 @@ inline CUcontext context_of(stream_ref stream) {
   return context;
 }
 
+/// How many of its device's multiprocessors the current context has. A green context has only some.
+inline index_t usable_multiprocessors(index_t on_device) {
+  if (driver().context_resource == nullptr) return on_device;  // it has no green contexts either
+  constexpr int multiprocessor_resource = 1;                   // CU_DEV_RESOURCE_TYPE_SM
+  struct alignas(8) {                                          // CUdevResource, with room to grow
+    unsigned char header[96];
+    unsigned count;
+    unsigned char rest[156];
+  } answer{};
+  check(driver().context_resource(current_context(), &answer, multiprocessor_resource),
+        "cuCtxGetDevResource");
+  return answer.count;
+}
+
 /// One life of a context. `cudaDeviceReset` ends it, with all of its streams and events, and the
 /// next life has the same handle. So whatever outlasts a call checks this before it uses them.
 class context_life {

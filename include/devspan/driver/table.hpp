@@ -54,11 +54,12 @@
   X(copy_peer, "cuMemcpyPeerAsync", CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t,  \
     CUstream)
 
-// The same for the calls of CUDA 12.5, which stay null on a driver that lacks them. A green
-// context is a void*, since older headers have no name for one.
-#define DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(X)                       \
-  X(context_record, "cuCtxRecordEvent", CUcontext, CUevent)        \
-  X(stream_green_context, "cuStreamGetGreenCtx", CUstream, void**) \
+// The same for the calls of CUDA 12.5, which stay null on a driver that lacks them. Green contexts
+// and their resources are void*, since older headers have no names for them.
+#define DEVSPAN_DETAIL_NEWER_DRIVER_CALLS(X)                        \
+  X(context_record, "cuCtxRecordEvent", CUcontext, CUevent)         \
+  X(context_resource, "cuCtxGetDevResource", CUcontext, void*, int) \
+  X(stream_green_context, "cuStreamGetGreenCtx", CUstream, void**)  \
   X(context_from_green, "cuCtxFromGreenCtx", CUcontext*, void*)
 
 DEVSPAN_DETAIL_BEGIN

@@ -14,8 +14,8 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// How many blocks of a kernel can run at once, given their threads and shared memory; or 0 if the
-/// GPU cannot promise it.
+/// How many blocks of a kernel can run at once in the current context, given their threads and
+/// shared memory; or 0 if the GPU cannot promise it.
 using residency = index_t (*)(int threads, int shared_bytes);
 
 struct row_division {
@@ -127,10 +127,13 @@ struct row_division {
     const index_t most = at_once(rules.rows_part_bytes);
     parts = smaller(larger(usual, smaller(most / row_count, 4 * usual)), most);
     fits_ = usual <= most;
-    for (index_t each = most / rules.gpu.multiprocessors - 1; each > 0 && !fits_; --each) {
-      const index_t room = rules.gpu.shared_for(each) - 2048;
-      const index_t blocks = each * rules.gpu.multiprocessors;
-      fits_ = bytes <= blocks * room && at_once(room) >= blocks;
+    const auto room_for = [&](index_t blocks) { return rules.gpu.shared_for(blocks) - 2048; };
+    // The largest block has a multiprocessor to itself, so this counts those of the context.
+    const index_t usable = fits_ ? 1 : larger<index_t>(at_once(room_for(1)), 1);
+    const index_t multiprocessors = smaller(usable, rules.gpu.multiprocessors);
+    for (index_t each = most / multiprocessors - 1; each > 0 && !fits_; --each) {
+      const index_t blocks = each * multiprocessors;
+      fits_ = bytes <= blocks * room_for(each) && at_once(room_for(each)) >= blocks;
       if (fits_) parts = blocks;
     }
     if (parts < 2) lanes = tuning::rows_max_threads;

@@ -39,7 +39,8 @@ struct rows_launcher {
     if (shared_bytes > 48 << 10) allow_shared_memory(kernel, magnitude(shared_bytes));
     check_launch(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads,
                                                                magnitude(shared_bytes)));
-    return each * gpu.multiprocessors;
+    // A capture accepts a grid that is too large for the context, and its replay then hangs.
+    return each * usable_multiprocessors(gpu.multiprocessors);
   }
 
   static index_t none_together(int /*threads*/, int /*shared_bytes*/) noexcept { return 0; }
@@ -71,7 +72,7 @@ void rows_on_device(const rows_plan& whole, const queue& work, const Functor& fu
     try {
       launcher::launch(whole, rows, work, functor, rules, &launcher::resident);
     } catch (const cuda_error& refusal) {
-      // A context may have only some of the multiprocessors. A row then stays with one block.
+      // Something else, such as MPS, may limit the context. A row then stays with one block.
       if (refusal.status() != CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) throw;
       launcher::launch(whole, rows, work, functor, rules, &launcher::none_together);
     }
