@@ -109,6 +109,13 @@ inline void bind_arrays(binder::module_& m) {
     test::axpy(2, x.view(), part.view());
     return part;
   });
+  m.def("parts", [](const device_array<const float, 2>& x) {
+    const auto y = python::empty_like(x);
+    clear(y.view());
+    test::axpy(1, x.view(), y.view());
+    return std::tuple{y.slice(1, 1, 3), y.reshape({-1}), y.transpose().select(0, 2),
+                      y.reinterpret<std::int16_t>()};
+  });
   m.def("allocate_if", [](std::optional<stream_ref> stream) {
     return device_array<float>::allocate({4}, stream.value_or(stream_ref()));
   });

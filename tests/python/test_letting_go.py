@@ -24,7 +24,7 @@ def allocated(m, x):
 
 @pytest.fixture(params=["a slice of empty_like", "allocate"])
 def doubled(m, request):
-    """A function that returns 2 * x, as a tensor that was exported to PyTorch."""
+    """A function that returns 2 * x as a tensor."""
     make = (
         (lambda x: allocated(m, x)) if request.param == "allocate" else lambda x: m.doubled(x, True)
     )
@@ -36,6 +36,7 @@ def doubled(m, request):
     return make
 
 
+@pytest.mark.parametrize("doubled", ["allocate"], indirect=True)
 def test_a_drop_does_not_wait_for_a_stream_that_still_reads_the_result(m, doubled):
     x, side = torch.ones(1 << 16, device="cuda"), torch.cuda.Stream()
     total, other = torch.zeros_like(x), -x

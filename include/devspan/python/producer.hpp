@@ -57,6 +57,13 @@ class producer {
     return nullptr;
   }
 
+  /// Its own view of `part` of an `array` from `allocate`, all of which is `whole`; or null if it
+  /// has no such view. The framework alone then decides when the memory is free.
+  [[nodiscard]] virtual object view_into(PyObject* /*array*/, const any_view& /*whole*/,
+                                         const any_view& /*part*/) const {
+    return nullptr;
+  }
+
   /// Makes one of its own arrays from `ours`, a `devspan.Array` that holds `array`.
   [[nodiscard]] virtual object adopt(object ours, const any_array& /*array*/) const { return ours; }
 

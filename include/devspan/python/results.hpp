@@ -69,6 +69,15 @@ inline void advance_releases(const any_view& returned) {
   holdings::instance().owners.advance({returned.stream().get(), returned.context()});
 }
 
+/// Whether `part` has elements, and all are in the row-major `whole`. An array may also name an
+/// owner whose memory it does not view.
+inline bool is_part_of(const any_view& part, const any_view& whole) noexcept {
+  if (part.empty()) return false;
+  const footprint used = footprint_of(part);
+  const uintptr end = whole.address() + magnitude(whole.size_bytes());
+  return used.first_byte() >= whole.address() && used.last_byte() < end;
+}
+
 DEVSPAN_DETAIL_OUTLINED inline object array_to_python(const any_view& view,
                                                       const shared_resource& shared_owner) {
   advance_releases(view);
@@ -84,6 +93,9 @@ DEVSPAN_DETAIL_OUTLINED inline object array_to_python(const any_view& view,
     const object& storage = owner->python.storage;
     const bool has_its_memory = !storage || owner->origin.storage_of(owner->source()) == storage;
     if (is_unchanged && has_its_memory) return borrow(owner->source());
+    if (has_its_memory && is_part_of(view, made)) {
+      if (object part = owner->origin.view_into(owner->source(), made, view)) return part;
+    }
   }
   const any_array array(access{}, view, shared_owner);
   object ours = array_object::make(array);

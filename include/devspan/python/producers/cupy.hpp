@@ -45,6 +45,18 @@ class cupy_producer final : public producer {
     });
   }
 
+  [[nodiscard]] object view_into(PyObject* array, const any_view& whole,
+                                 const any_view& part) const override {
+    if (typestr_of(part.dtype()).empty() && part.dtype() != whole.dtype()) return nullptr;
+    const object type = part.dtype() == whole.dtype() ? attribute(array, "dtype")
+                                                      : build("s", part.dtype().name().c_str());
+    const object offset = own(PyLong_FromUnsignedLongLong(part.address() - whole.address()));
+    const object first = own(PyNumber_Add(attribute(array, "data").get(), offset.get()));
+    const object strides = from_dims(part.strides(), part.dtype().size_bytes());
+    return call_method(module_named("cupy").get(), "ndarray", from_dims(part.shape()).get(),
+                       type.get(), first.get(), strides.get());
+  }
+
   [[nodiscard]] object adopt(object ours, const any_array& /*array*/) const override {
     return call_method(module_named("cupy").get(), "from_dlpack", ours.get());
   }

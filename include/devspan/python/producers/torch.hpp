@@ -1,6 +1,8 @@
 // PyTorch. No one of its routes refuses every tensor whose memory does not hold its values.
 #pragma once
 
+#include <algorithm>
+
 #include "devspan/python/producer.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -57,6 +59,25 @@ class torch_producer final : public producer {
     if (!has_type) arguments[count] = torch_dtype(type);
     return own(PyObject_VectorcallMethod(new_empty.get(), arguments, magnitude(count),
                                          has_type ? nullptr : dtype_keyword));
+  }
+
+  /// It shares the storage. `as_strided` would also make it a view for autograd, which forbids
+  /// writing to one that a custom function returned.
+  [[nodiscard]] object view_into(PyObject* tensor, const any_view& whole,
+                                 const any_view& part) const override {
+    const auto offset_bytes = static_cast<index_t>(part.address() - whole.address());
+    const index_t element_bytes = part.dtype().size_bytes();
+    index_t steps[max_rank];
+    tidy_strides(part, steps);
+    const bool is_forward =
+        std::none_of(steps, steps + part.rank(), [](index_t step) { return step < 0; });
+    if (!is_forward || part.dtype().lanes != 1 || offset_bytes % element_bytes != 0) return nullptr;
+
+    const object result = call(attribute(tensor, "new_empty"), build("(i)", 0),
+                               build("{s:O}", "dtype", torch_dtype(part.dtype())));
+    const object offset = own(PyLong_FromLongLong(offset_bytes / element_bytes));
+    return call_method(result.get(), "set_", storage_of(tensor).get(), offset.get(),
+                       from_dims(part.shape()).get(), from_dims({steps, part.rank()}).get());
   }
 
   [[nodiscard]] object adopt(object ours, const any_array& /*array*/) const override {
