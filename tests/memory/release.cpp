@@ -75,7 +75,7 @@ TEST_CASE_METHOD(releases, "dropped memory does not pile up behind a busy stream
     return std::find(entries.begin(), entries.end(), entry);
   };
   CHECK(first("a waits for context 0") < first("free on a"));
-  CHECK(first("sync context 0") == entries.end());
+  CHECK(first("wait and free") == entries.end());
 }
 
 TEST_CASE_METHOD(releases, "a call costs the same however much is pending") {
@@ -108,8 +108,28 @@ TEST_CASE_METHOD(releases, "drops and calls during a capture leave it intact") {
   CHECK_FALSE(has_blocked());
 }
 
+TEST_CASE_METHOD(releases, "at most one capture that cannot be seen is lost, and no call fails") {
+  int lost = 0;
+  for (int round = 0; round < 5; ++round) {
+    begin_capture(b);
+    for (int i = 0; i < 3; ++i) export_and_drop(32 * mebibyte, a);
+    lost += end_captures() ? 0 : 1;
+  }
+  CHECK(lost == 1);
+  CHECK(peak_allocated_bytes() <= 64 * mebibyte);
+}
+
+TEST_CASE_METHOD(releases, "release_unused_memory harms no capture") {
+  make_busy(a);
+  export_and_drop(16, a);
+  begin_capture(b);
+  release_unused_memory();
+  CHECK((has_blocked() && allocated_bytes() == 0));
+  CHECK(end_captures());
+}
+
 TEST_CASE_METHOD(releases, "what was dropped is freed before an allocation fails") {
-  limit_memory(1000);
+  limit_memory(GENERATE(600, 1000));  // the first leaves no byte for the wait
   make_busy(b);
   export_and_drop(600, a);
   const bool is_captured = GENERATE(false, true);
@@ -168,7 +188,7 @@ TEST_CASE_METHOD(releases, "memory released during a capture lasts as long as th
   take_log();
   CHECK_FALSE(bytes::allocate({1}, a).empty());
   CHECK(released == 1);
-  CHECK(take_log().front() == "sync context 0");
+  CHECK(has_blocked());
   destroy_graphs();
   release_unused_memory();
   CHECK(allocated_bytes() == 0);
@@ -177,8 +197,10 @@ TEST_CASE_METHOD(releases, "memory released during a capture lasts as long as th
 TEST_CASE_METHOD(releases, "an exported array's release callback still waits for the context") {
   test::log seen;
   const auto span = make_span<char>(device_memory(8), 8, a);
+  begin_capture(b);
   to_dlpack_legacy(bytes(span, [&] { seen = take_log(); })).reset();
-  CHECK(seen == test::log{"sync context 0"});
+  CHECK(seen == test::log{"allocate", "wait and free"});
+  CHECK(end_captures());
 }
 
 TEST_CASE_METHOD(releases, "a device without pools allocates, reuses and never blocks") {

@@ -70,6 +70,76 @@ def test_drops_during_a_capture_leave_it_intact(m, doubled):
         assert (y == 4 * value + 1).all()
 
 
+BESIDE_CAPTURES = """
+import threading, torch, {module} as m
+x, stream = torch.ones(8 << 20, device="cuda"), torch.cuda.Stream()
+stop, counts = threading.Event(), dict(calls=0, raised=0, lost=0)
+
+def call():
+    try:
+        with torch.cuda.stream(stream):
+            {call}
+    except Exception:
+        counts["raised"] += 1
+    counts["calls"] += 1
+
+def keep_calling():
+    while not stop.is_set():
+        call()
+
+call(), call(), x.add_(0)  # loads the kernels, and fills PyTorch's pool
+caller = threading.Thread(target=keep_calling)
+caller.start()
+for _ in range(100):
+    {before}
+    graph = torch.cuda.CUDAGraph()
+    try:
+        with torch.cuda.stream(torch.cuda.Stream(priority=-1)):
+            graph.capture_begin(capture_error_mode="thread_local")
+            try:
+                x.add_(0)
+                wanted = counts["calls"] + 3
+                while counts["calls"] < wanted:
+                    stop.wait(1e-4)
+            finally:
+                graph.capture_end()
+    except RuntimeError:
+        counts["lost"] += 1
+stop.set()
+caller.join()
+print(counts["raised"], counts["lost"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "before", "most_lost"),
+    [
+        ("m.doubled(x, True)", "", 0),
+        ("torch.from_dlpack(m.allocate(x.numel(), stream))", "", 1),
+        ("torch.from_dlpack(m.allocate(x.numel(), stream))", "m.release_unused_memory()", 1),
+    ],
+)
+def test_results_dropped_beside_another_threads_captures(m, call, before, most_lost):
+    code = BESIDE_CAPTURES.format(module=m.__name__, call=call, before=before)
+    raised, lost = map(int, run_python(code).split())
+    assert raised == 0
+    assert lost <= most_lost
+
+
+@pytest.mark.parametrize("xp", [torch, cupy])
+def test_a_part_of_a_result_is_the_frameworks_own_view(m, xp):
+    x = xp.asarray(cupy.arange(20, dtype="float32").reshape(4, 5))
+    columns, flat, column, halves = m.parts(x)
+    expected = [x[:, 1:3], x.reshape(-1), x[:, 2], x.view(xp.int16)]
+    assert [part.tolist() for part in (columns, flat, column, halves)] == [
+        part.tolist() for part in expected
+    ]
+    column[...] = -1
+    assert flat[2::5].tolist() == [-1] * 4
+    first_byte = (lambda a: a.untyped_storage().data_ptr()) if xp is torch else lambda a: a.data.mem
+    assert first_byte(columns) == first_byte(flat)
+
+
 def test_dropped_results_do_not_pile_up(m, doubled):
     x, side = torch.ones(1 << 22, device="cuda"), torch.cuda.Stream()
     # The pool may still hold what the other binder's module dropped.

@@ -103,10 +103,11 @@ bool any_stream_in(CUcontext context, const Test& test) {
 }
 
 /// For a call that concerns a whole context.
-void ruin_captures_in(CUcontext context) {
-  if (any_stream_in(context, [](const CUstream_st& each) { return each.capture != 0; })) {
-    state->is_capture_ruined = true;
-  }
+bool ruin_captures_in(CUcontext context) {
+  const bool has_capture =
+      any_stream_in(context, [](const CUstream_st& each) { return each.capture != 0; });
+  state->is_capture_ruined = state->is_capture_ruined || has_capture;
+  return has_capture;
 }
 
 bool is_barred(CUstream stream) {
@@ -247,12 +248,13 @@ void add_context_calls(devspan::detail::driver_table& table) {
 }
 
 CUresult record_context(CUcontext context, CUevent event) {
-  return succeed([&] {
-    ruin_captures_in(context);
+  return call([&] {
+    if (ruin_captures_in(context)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     const bool is_busy =
         any_stream_in(context, [](const CUstream_st& each) { return each.is_busy; });
     alive(event)->recorded_on = "context " + std::to_string(context->number);
     event->pending_in = is_busy ? state->round : -1;
+    return CUDA_SUCCESS;
   });
 }
 
@@ -373,6 +375,10 @@ void add_memory_calls(devspan::detail::driver_table& table) {
       return remove_block(address), "wait and free";
     });
   };
+  table.allocate_pinned = [](void** address, std::size_t) {
+    return succeed([&] { *address = state.get(); });
+  };
+  table.free_pinned = [](void*) { return queue([] { return finish_all(), "wait and free"; }); };
   table.copy = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
     return queue([&] { return copy_bytes(to, from, bytes), "copy on " + name_of(stream); });
   };
@@ -419,6 +425,7 @@ fake_cuda::~fake_cuda() {
   destroy_graphs();
   devspan::release_unused_memory();  // the library must keep no handle of ours
   devspan::detail::driver_override = nullptr;
+  devspan::detail::has_met_hidden_capture = false;
   while (!state->memory.empty()) remove_block(state->memory.begin()->first);
   state.reset();
 }

@@ -1,4 +1,7 @@
-// Waiting for a whole context, which any graph capture in it does not survive.
+// Waiting for all of a context's work, without ruining a graph capture.
+//
+// `cuCtxSynchronize` and `cuCtxRecordEvent` ruin every capture in the context, on any thread, and
+// CUDA has no way to ask whether there is one.
 #pragma once
 
 #include <atomic>
@@ -8,28 +11,33 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// Blocks until all of a context's work so far is done, and harms no capture: that is what freeing
+/// plain memory does. Other threads' launches stall meanwhile.
+DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context) {
+  const context_guard guard(context);
+  const relaxed_capture_mode relaxed;
+  CUdeviceptr byte = 0;
+  if (const CUresult status = driver().allocate(&byte, 1); status != CUDA_ERROR_OUT_OF_MEMORY) {
+    check(status, "cuMemAlloc");
+    return check(driver().free(byte), "cuMemFree");
+  }
+  void* pinned_byte = nullptr;
+  check(driver().allocate_pinned(&pinned_byte, 1), "cuMemAllocHost");
+  check(driver().free_pinned(pinned_byte), "cuMemFreeHost");
+}
+
+/// `wait_for_context`, for a call that its user does not expect to block. Python's layer puts one
+/// here that releases the GIL, which a host callback in that work may need.
+inline std::atomic<void (*)(CUcontext)> wait_unexpectedly{&wait_for_context};
+
 /// Asks the frameworks whether this thread's current stream is captured. Python's layer sets it.
 inline std::atomic<bool (*)()> ask_frameworks_about_capture{nullptr};
 
-/// Whether a capture can be seen from `work`, in its context. CUDA has no way to ask about all of
-/// a context's streams.
+/// Whether a capture can be seen from `work`, in its context.
 inline bool sees_capture(const queue& work) {
   if (capture_of(work).active || is_barred({stream_ref::legacy(), work.context})) return true;
   const auto ask = ask_frameworks_about_capture.load(std::memory_order_relaxed);
   return ask != nullptr && ask();
-}
-
-enum class capturing : bool { no, yes };
-
-/// Blocks until all of a context's work so far is done.
-DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context, capturing caller) {
-  if (caller == capturing::no) return wait_on_host(context);
-  // cuCtxSynchronize would ruin the capture. Freeing plain memory waits just as long, and does not.
-  const context_guard guard(context);
-  const relaxed_capture_mode relaxed;
-  CUdeviceptr byte = 0;
-  check(driver().allocate(&byte, 1), "cuMemAlloc");
-  check(driver().free(byte), "cuMemFree");
 }
 
 }  // namespace detail

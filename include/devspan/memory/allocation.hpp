@@ -28,7 +28,7 @@ class allocation final : public gpu_resource {
     const queue work = own_queue();
     const capture joined = capture_of(work);
     holdings& held = holdings::instance();
-    if (!joined.active) held.callbacks.drain(capturing::no);
+    if (!joined.active) held.callbacks.drain();
     held.memory.advance(work);
     allocate_or_reclaim(bytes, work, [&] { return acquire(magnitude(bytes), joined); });
   }

@@ -63,8 +63,8 @@ class blocking_resource : public gpu_resource {
       hand_to_graph(joined);
       return false;
     }
-    is_exported() ? wait_on_host(work.context) : wait_on_host(work);
-    holdings::instance().callbacks.drain(capturing::no);
+    is_exported() ? wait_for_context(work.context) : wait_on_host(work);
+    holdings::instance().callbacks.drain();
     return true;
   }
 };

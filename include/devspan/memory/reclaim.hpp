@@ -55,10 +55,9 @@ struct holdings {
   }
 
   /// Blocks until everything that was dropped is freed.
-  DEVSPAN_DETAIL_COLD void reclaim_all(capturing caller) {
-    blocks.trim();  // first too, since a wait during a capture needs a little memory
+  DEVSPAN_DETAIL_COLD void reclaim_all() {
     // Destroying an owner may drop an array that it held.
-    while (owners.drain(caller) || callbacks.drain(caller) || memory.drain(caller)) {
+    while (owners.drain() || callbacks.drain() || memory.drain()) {
     }
     blocks.trim();
   }
@@ -70,7 +69,7 @@ template <class Attempt>
 void allocate_or_reclaim(index_t bytes, const queue& work, const Attempt& attempt) {
   CUresult status = attempt();
   if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-    holdings::instance().reclaim_all(sees_capture(work) ? capturing::yes : capturing::no);
+    holdings::instance().reclaim_all();
     status = attempt();
   }
   if (status == CUDA_SUCCESS) return;
@@ -84,10 +83,8 @@ void allocate_or_reclaim(index_t bytes, const queue& work, const Attempt& attemp
 /// scratch memory to the driver. It serves the calling shared library alone.
 ///
 /// Nothing needs this call: later calls free what was dropped, and so does any allocation that
-/// would otherwise fail. It is for making room for another allocator. It blocks, and like
-/// `cudaDeviceSynchronize` must not be called during a graph capture.
-inline void release_unused_memory() {
-  detail::holdings::instance().reclaim_all(detail::capturing::no);
-}
+/// would otherwise fail. It is for making room for another allocator. It blocks, but harms no graph
+/// capture.
+inline void release_unused_memory() { detail::holdings::instance().reclaim_all(); }
 
 DEVSPAN_DETAIL_END

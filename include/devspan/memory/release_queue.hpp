@@ -6,7 +6,8 @@
 //
 // A drop may come at any moment, even from a garbage collector inside someone's graph capture. An
 // event for a whole context would ruin that capture, so `after_context` only takes note. A later
-// call that makes an array, and sees no capture, records the event.
+// call that makes an array, and sees no capture, records the event. If that ruins a capture which
+// could not be seen, such as another thread's, the library waits on the host from then on.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +21,25 @@
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
+
+/// Set once an event for a whole context has ruined a capture.
+inline std::atomic<bool> has_met_hidden_capture{false};
+
+/// Makes `fence` the end of all of a context's work so far. Leaves it empty if the driver is older
+/// than CUDA 12.5, or if the process is known to make captures that `sees_capture` misses.
+DEVSPAN_DETAIL_COLD inline bool try_fence(CUcontext context, std::optional<event>& fence) {
+  if (driver().context_record == nullptr || has_met_hidden_capture) return false;
+  try {
+    fence.emplace(context);
+  } catch (const cuda_error& failure) {
+    if (failure.status() != CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
+        failure.status() != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
+      throw;
+    }
+    has_met_hidden_capture = true;
+  }
+  return fence.has_value();
+}
 
 class release_queue {
  public:
@@ -40,7 +60,10 @@ class release_queue {
     noted_.locked([&](batches& all) {
       auto home = all.begin();
       while (home != all.end() && !(home->context == doomed->context_)) ++home;
-      if (home == all.end()) all.splice(all.end(), fresh, home = fresh.begin());
+      if (home == all.end()) {
+        home = fresh.begin();
+        all.splice(all.end(), fresh);
+      }
       home->add(doomed);
     });
   }
@@ -72,8 +95,7 @@ class release_queue {
       batch& notes = one.front();
       if (notes.context.has_ended()) return void(destroy(notes));
       const queue legacy{stream_ref::legacy(), notes.context.handle()};
-      if (driver().context_record == nullptr || sees_capture(legacy)) return;
-      notes.fence.emplace(legacy.context);
+      if (sees_capture(legacy) || !try_fence(legacy.context, notes.fence)) return;
       // Even an idle GPU takes some microseconds to reach a new event.
       for (int tries = 0; tries < 200 && !notes.fence->is_reached();) ++tries;
       enqueue(one);
@@ -84,9 +106,9 @@ class release_queue {
   }
 
   /// Blocks until everything can be destroyed, and destroys it. Returns whether there was anything.
-  bool drain(capturing caller) {
+  bool drain() {
     if (noted_.seems_empty() && fenced_.seems_empty()) return false;
-    wait_and_destroy(caller);
+    wait_and_destroy();
     return true;
   }
 
@@ -172,19 +194,21 @@ class release_queue {
     batch& notes = due.one.front();
     if (notes.context.has_ended()) return void(destroy(notes));
     if (sees_capture(work)) return;
-    if (driver().context_record == nullptr) {  // before CUDA 12.5 there is no other way
-      wait_on_host(work.context);
+    if (!try_fence(work.context, notes.fence)) {
+      wait_unexpectedly.load()(work.context);
       return void(destroy(notes));
     }
     if (fenced_bytes_ > backlog_bytes) free_in_order(notes, work);
-    if (notes.first == nullptr) return;
-    notes.fence.emplace(work.context);
-    enqueue(due.one);
+    if (notes.first != nullptr) enqueue(due.one);
   }
 
-  /// Makes `work` wait for the whole context, and destroys what can be freed in its order.
+  /// Makes `work` wait for the batch's fence, and destroys what can be freed in its order.
   static void free_in_order(batch& notes, const queue& work) {
-    event(work.context).precede(work);
+    try {
+      notes.fence->precede(work);
+    } catch (const cuda_error&) {  // the batch then waits for its fence, like any other
+      return;
+    }
     batch others(notes.context);
     while (notes.first != nullptr) {
       gpu_resource* const doomed = notes.remove();
@@ -198,13 +222,13 @@ class release_queue {
     notes.bytes = others.bytes;
   }
 
-  DEVSPAN_DETAIL_COLD void wait_and_destroy(capturing caller) {
+  DEVSPAN_DETAIL_COLD void wait_and_destroy() {
     for (guarded_list<batch>* list : {&fenced_, &noted_}) {
       for_each_taken(*list, [&](batches& one) {
         batch& waiting = one.front();
         if (!waiting.context.has_ended()) {
           waiting.fence ? waiting.fence->wait_on_host()
-                        : wait_for_context(waiting.context.handle(), caller);
+                        : wait_for_context(waiting.context.handle());
         }
         destroy(waiting);
       });

@@ -14,9 +14,7 @@ inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref 
     return like.origin.allocate(source, type, shape);
   } catch (const raised& failure) {
     if (!failure.mentions("MemoryError")) throw;
-    const bool is_capturing = sees_capture(resolve(like.view.stream(), access::where(like.view)));
-    without_gil(
-        [&] { holdings::instance().reclaim_all(is_capturing ? capturing::yes : capturing::no); });
+    without_gil([] { holdings::instance().reclaim_all(); });
     return like.origin.allocate(source, type, shape);
   }
 }
@@ -65,6 +63,9 @@ DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const any_view& like, reso
 /// Each returned array moves the earlier ones that Python has dropped towards their release.
 inline void advance_releases(const any_view& returned) {
   ask_frameworks_about_capture.store(&is_framework_capturing, std::memory_order_relaxed);
+  wait_unexpectedly.store(
+      [](CUcontext context) { without_gil([=] { wait_for_context(context); }); },
+      std::memory_order_relaxed);
   if (!participant(returned).has_memory || returned.context() == nullptr) return;
   holdings::instance().owners.advance({returned.stream().get(), returned.context()});
 }
