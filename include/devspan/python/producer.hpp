@@ -73,6 +73,20 @@ class producer {
   [[nodiscard]] virtual remedies suggests() const noexcept { return {}; }
 };
 
+/// A producer whose arrays never change, though it exports them without saying so.
+class immutable_producer : public producer {
+ public:
+  [[nodiscard]] offer read(PyObject* array, const request& wanted) const override {
+    offer found = read_by_protocol(array, wanted);
+    const any_view& view = found.view;
+    found.view = any_view(access{}, view.address(), view.dtype(), view.shape(), view.strides(),
+                          true, access::where(view));
+    return found;
+  }
+
+  [[nodiscard]] bool is_immutable() const noexcept final { return true; }
+};
+
 /// The one instance of a producer's class.
 template <class Producer>
 DEVSPAN_DETAIL_LOCAL inline constexpr Producer the{};

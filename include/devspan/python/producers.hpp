@@ -6,6 +6,7 @@
 #include "devspan/python/producers/numba.hpp"
 #include "devspan/python/producers/numpy.hpp"
 #include "devspan/python/producers/pycuda.hpp"
+#include "devspan/python/producers/tensorflow.hpp"
 #include "devspan/python/producers/torch.hpp"
 #include "devspan/python/producers/warp.hpp"
 
@@ -14,8 +15,9 @@ namespace detail::py {
 
 /// The first that recognises an array describes it. The last recognises anything.
 inline constexpr const producer* producers[] = {
-    &the<torch_producer>,  &the<cupy_producer>,  &the<jax_producer>,  &the<numba_producer>,
-    &the<pycuda_producer>, &the<numpy_producer>, &the<warp_producer>, &the<producer>};
+    &the<torch_producer>, &the<cupy_producer>,       &the<jax_producer>,
+    &the<numba_producer>, &the<pycuda_producer>,     &the<numpy_producer>,
+    &the<warp_producer>,  &the<tensorflow_producer>, &the<producer>};
 
 /// How the arrays of one Python type are read.
 struct route {

@@ -6,7 +6,7 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-class jax_producer final : public producer {
+class jax_producer final : public immutable_producer {
  public:
   [[nodiscard]] bool made(PyObject* array) const override {
     return is_instance(array, "jax", "Array");
@@ -17,14 +17,8 @@ class jax_producer final : public producer {
       fail(errc::wrong_memory, "expected an array with memory, got a JAX tracer; inside jit, ",
            "vmap or grad, call the function through devspan.jax.op");
     }
-    offer found = read_by_protocol(array, wanted);
-    const any_view& view = found.view;
-    found.view = any_view(access{}, view.address(), view.dtype(), view.shape(), view.strides(),
-                          true, access::where(view));
-    return found;
+    return immutable_producer::read(array, wanted);
   }
-
-  [[nodiscard]] bool is_immutable() const noexcept override { return true; }
 
   /// Refuses before any work is launched what `adopt` would refuse after it.
   [[nodiscard]] object allocate(const model& /*like*/, dtype type,
