@@ -96,7 +96,7 @@ def test_numpy_passes_managed_memory_on(m, memory):
     assert m.take_span(np.from_dlpack(Producer(managed, device=13))) == managed
 
 
-def test_a_warp_array_is_on_warps_stream(m, memory, install):
+def test_a_warp_array_on_a_gpu_is_on_warps_stream(m, memory, install):
     stream = m.fake_stream("warp")
     array = type("array", (Producer,), {"device": Fields(stream=Fields(cuda_stream=stream))})
     install("warp", array=array)

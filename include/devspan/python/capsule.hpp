@@ -59,12 +59,21 @@ object make_capsule(dlpack_ptr<Managed> tensor) {
       own(PyCapsule_New(tensor.get(), capsule_names<Managed>::fresh, [](PyObject* self) {
         Managed* unused = tensor_in<Managed>(self);
         if (unused == nullptr || is_shutting_down()) return;
-        const raised pending;  // a deleter may run Python code
-        dlpack_deleter{}(unused);
-        pending.restore();
+        sparing_exception([=] { dlpack_deleter{}(unused); });
       }));
   tensor.release();  // NOLINT(*-unused-return-value): the capsule has it
   return capsule;
+}
+
+/// Holds another library's capsule. A binder may drop that while an exception is being raised,
+/// which a destructor written in Python, as Warp's is, does not survive.
+inline object shield(object capsule) {
+  object holder = own(PyCapsule_New(capsule.get(), nullptr, [](PyObject* self) {
+    auto* const held = static_cast<PyObject*>(PyCapsule_GetPointer(self, nullptr));
+    sparing_exception([=] { Py_DECREF(held); });
+  }));
+  capsule.release();  // NOLINT(*-unused-return-value): the holder has it
+  return holder;
 }
 
 /// The take-over of a caller's capsule, in two steps, so that a call which is refused over another

@@ -53,6 +53,15 @@ inline object own(PyObject* result) {
   return object(result);
 }
 
+/// Calls `release`, which may run Python code, with any pending exception set aside.
+template <class Release>
+void sparing_exception(const Release& release) noexcept {
+  PyObject* pending[3] = {};
+  PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+  release();
+  PyErr_Restore(pending[0], pending[1], pending[2]);
+}
+
 /// Whether the pending exception is a `type`; if so, it is cleared.
 inline bool forgive(PyObject* type) noexcept {
   if (PyErr_ExceptionMatches(type) == 0) return false;

@@ -77,7 +77,8 @@ inline offer read_dlpack(PyObject* array, side wanted, stream_ref stream = strea
   const placement where = ask_placement(array, stream);
   if (!where.for_device && wanted == side::device) fail_on_host(array);
   object capsule = ask_capsule(attribute(array, "__dlpack__"), where);
-  return {read_capsule(capsule.get(), where.stream), std::move(capsule), nullptr};
+  const any_view view = read_capsule(capsule.get(), where.stream);
+  return {view, shield(std::move(capsule)), nullptr};
 }
 
 [[noreturn]] inline void fail_not_an_array(PyObject* value, side wanted) {
