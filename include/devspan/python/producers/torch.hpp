@@ -114,6 +114,16 @@ class torch_producer final : public producer {
     }
   }
 
+  /// Whether this is an operator's kernel. Its tangents are the operator's affair, and asking for
+  /// one fails an assertion in PyTorch.
+  DEVSPAN_DETAIL_COLD static bool is_below_autograd() {
+    const object core = loaded_module("torch._C");
+    if (!core) return false;
+    const object key =
+        attribute(attribute(core.get(), "DispatchKey").get(), "AutogradFunctionality");
+    return is_true(call_method(core.get(), "_dispatch_tls_is_dispatch_key_excluded", key.get()));
+  }
+
   /// Outside `forward_ad.dual_level()` this costs one look into a dictionary.
   static bool has_tangent(PyObject* tensor) {
     static name current_level{"_current_level"};
@@ -123,6 +133,7 @@ class torch_producer final : public producer {
     if (module == nullptr) return false;
     if (PyDict_GetItemWithError(PyModule_GetDict(module), current_level.get()) == no_level)
       return false;
+    if (is_below_autograd()) return false;
     return attribute(call_method(module, "unpack_dual", tensor).get(), "tangent").get() != Py_None;
   }
 
