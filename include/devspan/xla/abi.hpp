@@ -13,8 +13,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::ffi {
 
-/// The newest version that this description was checked against.
+/// The oldest and the newest version that this description was checked against.
 inline constexpr int major_version = 0;
+inline constexpr int oldest_minor_version = 1;
 inline constexpr int minor_version = 5;
 
 inline constexpr int metadata_request = 1;      ///< an extension's type
@@ -114,7 +115,7 @@ struct services {
 
 struct frame {
   preamble head;
-  const services* api;
+  const services* api;  ///< null in the metadata request of an XLA at the oldest version
   void* context;
   int stage;
   buffer_list operands;

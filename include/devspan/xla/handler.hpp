@@ -56,7 +56,8 @@ DEVSPAN_DETAIL_COLD inline void* make_error(const frame& call, int code,
 inline bool answer_metadata(const frame& call, std::uint32_t traits) noexcept {
   const auto* request = static_cast<const extension*>(call.head.extension);
   if (request == nullptr || request->type != metadata_request) return false;
-  const int running = call.api->running.minor_number;  // XLA refuses a later one than its own
+  // XLA refuses a later version than its own.
+  const int running = call.api != nullptr ? call.api->running.minor_number : oldest_minor_version;
   request->answer->built_for = {
       {sizeof(version), nullptr}, major_version, running < minor_version ? running : minor_version};
   request->answer->traits = traits;
