@@ -3,6 +3,7 @@
 foreach(binder pybind11 nanobind)
   devspan_add_module(def_${binder} ${binder} def_${binder}.cpp)
 endforeach()
+devspan_add_module(bound_kernel nanobind bound_kernel.cu)
 
 set(site "${PROJECT_BINARY_DIR}/site")
 add_test(NAME "python: the package installs"

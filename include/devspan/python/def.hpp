@@ -9,6 +9,7 @@
 //   try_next_overload()    which throws what the binder takes as that request
 #pragma once
 
+#include "devspan/binding/not_a_kernel.hpp"
 #include "devspan/python/complaint.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -98,8 +99,12 @@ class bound_function<Binder, Function, Result (*)(Parameters...)> : public recor
 
 template <class Binder, class Module, class Function, class... Names>
 void def(Module& module, const char* name, Function function, const Names&... names) {
-  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the library's list of records keeps it
-  (new bound_function<Binder, Function>(name, std::move(function), names...))->add_to(module);
+  if constexpr (binding::may_be_kernel<Function>) {
+    def<Binder>(module, name, binding::refusing_a_kernel(function), names...);
+  } else {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the library's list of records keeps it
+    (new bound_function<Binder, Function>(name, std::move(function), names...))->add_to(module);
+  }
 }
 
 }  // namespace detail::py
