@@ -73,8 +73,9 @@ function(devspan_use_dlpack target)
 
   set(bundled "${PROJECT_BINARY_DIR}/include/devspan/bundled")
   configure_file("${directory}/dlpack/dlpack.h" "${bundled}/dlpack.h" COPYONLY)
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/LICENSE.dlpack" "${bundled}/LICENSE" COPYONLY)
   file(CONFIGURE OUTPUT "${bundled}/NOTICE" CONTENT
-       "dlpack.h is from https://github.com/dmlc/dlpack, under the Apache License 2.0:\nhttps://www.apache.org/licenses/LICENSE-2.0\n")
+       "dlpack.h is from https://github.com/dmlc/dlpack, under the Apache License 2.0, which is in LICENSE.\n")
   target_include_directories(${target} SYSTEM INTERFACE "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
   if(DEVSPAN_DLPACK_INCLUDE_DIR OR PROJECT_IS_TOP_LEVEL)
     target_include_directories(${target} SYSTEM INTERFACE "$<BUILD_INTERFACE:${directory}>")

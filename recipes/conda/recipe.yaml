@@ -57,4 +57,4 @@ outputs:
 about:
   summary: Typed, checked views of GPU memory
   license: MIT AND Apache-2.0  # the second is that of the bundled dlpack.h
-  license_file: LICENSE
+  license_file: [LICENSE, cmake/LICENSE.dlpack]
