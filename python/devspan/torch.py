@@ -10,6 +10,8 @@ from typing import Any
 import torch
 
 from ._signature import Signature, Type, signature_of
+from ._torch_autograd import guard_derivatives, tensors_among
+from ._torch_compile import add_to_cache_key, fingerprint, keep_in_graphs, may_be_in_graph_pool
 
 __all__ = ["op"]
 
@@ -34,7 +36,9 @@ def op(
 ) -> Any:
     """Return `function` as a `torch.library.custom_op`, for `torch.compile`, graphs and export.
 
-    It is called as `function` is. Give it a gradient with its `register_autograd`.
+    It is called as `function` is. If it writes to no argument, give it a gradient with its
+    `register_autograd`. A gradient through an argument that it writes raises in `backward`, and a
+    forward-mode tangent raises at once.
 
     Args:
         function: From `load_inline`, `load` or `python::def`. Its mutable views are written.
@@ -54,14 +58,36 @@ def op(
             "such as fake=lambda x: x.new_empty(x.shape)"
         )
 
-    def run(*args: Any, **kwargs: Any) -> Any:
-        return _as_tensors(function(*args, **kwargs))
+    full_name = name or _new_name(signature)
+    digest = fingerprint(schema, fake)
 
-    made = torch.library.custom_op(
-        name or _new_name(signature), run, mutates_args=signature.written, schema=schema
-    )
-    made.register_fake(fake or (lambda *_args, **_kwargs: None))
+    def run(*args: Any, **kwargs: Any) -> Any:
+        return _as_tensors(function(*args, **kwargs), set())
+
+    def trace(*args: Any, **kwargs: Any) -> Any:
+        _require_all_meta_or_none(signature, args)
+        add_to_cache_key(full_name, digest)
+        return fake(*args, **kwargs) if fake else None
+
+    made = torch.library.custom_op(full_name, run, mutates_args=signature.written, schema=schema)
+    made.register_fake(trace)
+    add_to_cache_key(full_name, digest)  # in case register_fake is called again
+    guard_derivatives(made, signature)
+    if not signature.written and not signature.results:
+        keep_in_graphs(made)
     return made
+
+
+def _require_all_meta_or_none(signature: Signature, arguments: Sequence[Any]) -> None:
+    """One meta tensor sends the call to the fake, which would leave the real ones unwritten."""
+    tensors = tensors_among(signature.parameters, arguments)
+    meta = [name for name, tensor in tensors if tensor.device.type == "meta"]
+    real = [name for name, tensor in tensors if tensor.device.type != "meta"]
+    if meta and not set(real).isdisjoint(signature.written):
+        raise signature.refusal(
+            f"argument {meta[0]!r}: expected a tensor with memory, like the one that is written, "
+            "got a meta tensor; pass a real tensor"
+        )
 
 
 def _new_name(signature: Signature) -> str:
@@ -90,10 +116,26 @@ def _schema_of(signature: Signature) -> str:
     )
 
 
-def _as_tensors(result: Any) -> Any:
-    """Convert the arrays that did not come from PyTorch's allocator, without a copy."""
+def _as_tensors(result: Any, storages: set[int]) -> Any:
+    """Return the results as tensors, and copy only those that PyTorch could not take as they are.
+
+    `storages` gathers the results' storages, since no two may share one.
+    """
     if isinstance(result, (tuple, list)):
-        return type(result)(map(_as_tensors, result))
-    if isinstance(result, torch.Tensor) or not hasattr(result, "__dlpack__"):
+        return type(result)(_as_tensors(each, storages) for each in result)
+    if isinstance(result, torch.Tensor):
+        storage = result.untyped_storage().data_ptr()
+        is_shared = storage in storages
+        storages.add(storage)
+        return _copy_of(result) if is_shared else result
+    if not hasattr(result, "__dlpack__"):
         return result
-    return torch.from_dlpack(result)
+    foreign = torch.from_dlpack(result)
+    return _copy_of(foreign) if foreign.is_cuda and may_be_in_graph_pool() else foreign
+
+
+def _copy_of(tensor: torch.Tensor) -> torch.Tensor:
+    """Return a copy with the same strides, which the fake has promised."""
+    extent = 1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))
+    covered = tensor.as_strided([extent if tensor.numel() else 0], [1]).clone()
+    return covered.set_(covered.untyped_storage(), 0, tensor.shape, tensor.stride())

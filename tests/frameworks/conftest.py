@@ -9,7 +9,10 @@ os.environ["XLA_FLAGS"] = f"{FLAGS} {os.environ.get('XLA_FLAGS', '')}".strip()
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-@pytest.fixture(params=["pybind11", "nanobind"], scope="session")
+BINDERS = os.environ.get("DEVSPAN_TEST_BINDERS", "pybind11 nanobind").split()
+
+
+@pytest.fixture(params=BINDERS, scope="session")
 def m(request):
     """The module of functions.hpp, under each binder in turn."""
     return importlib.import_module(f"def_{request.param}")

@@ -52,6 +52,20 @@ inline void negate(const std::vector<host_view<float, 0>>& many,
   if (one) (*one)() = -(*one)();
 }
 
+inline void multiply(host_view<const float, 1> x, host_view<const float, 1> y, double factor,
+                     host_view<float, 1> product) {
+  x.require_shape(product.shape());
+  y.require_shape(product.shape());
+  for (index_t i = 0; i < x.size(); ++i) product(i) = static_cast<float>(factor) * x(i) * y(i);
+}
+
+/// It writes nothing and returns nothing.
+inline void require_positive(host_view<const float, 1> x) {
+  for (const float value : x) {
+    if (value <= 0) throw std::runtime_error("an element is not positive");
+  }
+}
+
 /// Adds the rank of a dense array to each of its elements.
 inline void add_rank(const devspan::python::detached<host_view<float, devspan::any_rank>>& y) {
   const auto flat = y.fold<1>();
@@ -84,6 +98,8 @@ void bind(Module& m) {
   def(m, "split", split, "low", "x", "high", "limit", "negate");
   def(m, "add_all", add_all, "terms", "bias", "scale", "total");
   def(m, "negate", negate, "many", "one");
+  def(m, "multiply", multiply, "x", "y", "factor", "product");
+  def(m, "require_positive", require_positive, "x");
   def(m, "add_rank", add_rank, "y");
   def(m, "describe", describe, "x", "y");
 
@@ -100,6 +116,13 @@ void bind(Module& m) {
   def(
       m, "iota", [](host_view<const float, 1> x) { return std::tuple{iota(x.size()), iota(2)}; },
       "x");
+  def(
+      m, "clear_and_count",
+      [](host_view<const float, 1> x, host_view<float, 1> y) {
+        for (float& each : y) each = 0;
+        return iota(x.size());
+      },
+      "x", "y");
   def(m, "keep", [](const devspan::any_array& /*x*/) {}, "x");
   def(m, "on_gpu", [](devspan::device_span<float> /*y*/) {}, "y");
   def(

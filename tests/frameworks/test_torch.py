@@ -1,5 +1,9 @@
 """devspan.torch.op on prebuilt modules, with CPU tensors."""
 
+import contextlib
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -88,3 +92,69 @@ def test_refusals(m):
         devspan.torch.op(m.describe)
     with pytest.raises(TypeError, match="bind it with devspan::python::def"):
         devspan.torch.op(len)
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_an_op_that_writes_and_returns_nothing_still_runs(m, backend, requires_grad):
+    require_positive = devspan.torch.op(m.require_positive)
+
+    @torch.compile(fullgraph=True, backend=backend)
+    def checked(x):
+        require_positive(x - 1)
+        return x
+
+    torch.compiler.reset()
+    assert checked(torch.full((2,), 2.0, requires_grad=requires_grad)).tolist() == [2, 2]
+    with pytest.raises(RuntimeError, match="not positive"):
+        checked(torch.ones(2, requires_grad=requires_grad))
+
+
+CORRECTED = """
+import sys, torch, devspan, {module} as m
+op = devspan.torch.op(m.describe, mutates=sys.argv[1:], name={name!r})
+
+@torch.compile(fullgraph=True)
+def first_letter(x):
+    y = torch.zeros(1, dtype=torch.uint8)
+    op(x, y)
+    return y + 0
+
+print(first_letter(torch.ones(2)).item())
+"""
+
+
+@pytest.mark.parametrize("name", [None, "mine::describe"])
+def test_a_corrected_signature_is_not_served_from_the_compilers_cache(m, name):
+    command = [sys.executable, "-c", CORRECTED.format(module=m.__name__, name=name)]
+    subprocess.run(command, check=True)
+    assert int(subprocess.check_output([*command, "y"])) == ord("f")
+
+
+def test_a_corrected_fake_is_not_served_from_the_compilers_cache(m):
+    def compiled_with(fake):
+        torch.compiler.reset()
+        op = devspan.torch.op(m.clear_and_count, fake=fake, name="mine::count")
+        return torch.compile(lambda x: op(x, x.clone()) + 1, fullgraph=True)(torch.ones(3))
+
+    with contextlib.suppress(AssertionError):  # inductor may notice the shape, once it has cached
+        compiled_with(lambda x, y: x.new_empty(2))
+    assert compiled_with(lambda x, y: x.new_empty(3)).tolist() == [1, 2, 3]
+
+
+def test_what_a_direct_call_refuses_is_refused_or_right(m):
+    op = devspan.torch.op(m.saxpy)
+    negated_ones, y = torch._neg_view(-torch.ones(2)), torch.ones(2)
+    op(2.0, negated_ones, y)
+    assert y.tolist() == [3, 3]
+    for x, y, message in [
+        (torch.ones(2, device="meta"), torch.ones(2), "'x': expected a tensor with memory"),
+        (torch.ones(2).to_sparse(), torch.ones(2), "'x': expected a strided tensor"),
+        (torch.ones(2), negated_ones, "'y': expected stored values"),
+        (torch.ones(2, 1), torch.ones(2), "'x': expected rank 1"),
+    ]:
+        for call in (m.saxpy, op):
+            with pytest.raises((TypeError, ValueError), match=message):
+                call(2.0, x, y)
+        assert y.tolist() == [1, 1]
+    assert op(2.0, torch.ones(2, device="meta"), torch.ones(2, device="meta")) is None
