@@ -11,6 +11,14 @@ HEADLINE = re.compile(r"(.+?)(?:\((\d+)\)|:(\d+)(?::\d+)?): ((?:\w+ )?error|warn
 LATER_STEP = re.compile(r" at line (\d+)(?: of (.+))?$")
 EARLIER_STEP = re.compile(r"(.+?):(\d+):\d+: +required from")
 
+# What to add to some of nvcc's messages.
+REMEDIES = {
+    "a __global__ function call must be configured": (
+        "; a kernel cannot be called or bound like a host function, so write one that starts it "
+        "with devspan::launch(kernel, {grid, block}, arguments...)"
+    ),
+}
+
 # Takes a file and a line. Returns how the user knows that place, or None if it is not theirs.
 Namer = Callable[[str, int], "str | None"]
 
@@ -33,5 +41,5 @@ def summarise(log: str, name_place: Namer) -> list[str]:
     summary = []
     for message, trail in errors:
         if name := next(filter(None, (name_place(*place) for place in trail)), None):
-            summary.append(f"{name}: {message}")
+            summary.append(f"{name}: {message}{REMEDIES.get(message.partition(': ')[2], '')}")
     return list(dict.fromkeys(summary))

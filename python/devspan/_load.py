@@ -11,8 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Union
 
-from ._build import Build, Request
-from ._source import MODULE_NAME, Functions, parse_functions
+from ._build import Request, find_library
+from ._cache import identity_of
+from ._source import Functions, module_name, parse_functions
 from ._toolchain import architecture_flags
 
 AnyPath = Union[str, "os.PathLike[str]"]
@@ -37,7 +38,7 @@ def load_inline(
         functions: What to bind: `["saxpy"]`, or with names for the parameters,
             `{"saxpy": ["a", "x", "y"]}`. `"saxpy<float>"` is bound as `saxpy`, and several of one
             name are overloads.
-        arch: Such as `"sm_90"`, or a list. The default is every GPU in this machine.
+        arch: Such as `"sm_90"`, or a list. The default is every GPU that the process can use.
         extra_cuda_cflags: Flags for nvcc, one word each.
         extra_include_paths: Folders to search for headers.
         extra_ldflags: Flags for the C++ compiler when it links, one word each.
@@ -54,7 +55,7 @@ def load_inline(
         )
     options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
     request = Request(source, [], parse_functions(functions), *options)
-    return import_library(Build(request, verbose=verbose).library())
+    return import_library(find_library(request, verbose=verbose))
 
 
 def load(
@@ -80,7 +81,7 @@ def load(
             )
     options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
     request = Request(None, files, parse_functions(functions), *options)
-    return import_library(Build(request, verbose=verbose).library())
+    return import_library(find_library(request, verbose=verbose))
 
 
 def words_of(option: str, given: Sequence[AnyPath] | None) -> list[str]:
@@ -94,16 +95,13 @@ def check_options(
     cuda_flags: Sequence[str] | None,
     include_paths: Sequence[AnyPath] | None,
     link_flags: Sequence[str] | None,
-) -> tuple[list[str], list[str], list[str], list[str]]:
+) -> tuple[list[str] | None, list[str], list[str], list[str]]:
     """Return the last four fields of a `Request`."""
     if not sys.platform.startswith("linux"):
         raise RuntimeError("devspan: load and load_inline need Linux; build with CMake instead")
-    flags = words_of("extra_cuda_cflags", cuda_flags)
-    own_choice = ("-arch", "--gpu-architecture", "-gencode", "--generate-code")
-    has_chosen = arch is None and any(flag.startswith(own_choice) for flag in flags)
     return (
-        [] if has_chosen else architecture_flags(arch),
-        flags,
+        None if arch is None else architecture_flags(arch),
+        words_of("extra_cuda_cflags", cuda_flags),
         [os.path.abspath(path) for path in words_of("extra_include_paths", include_paths)],
         words_of("extra_ldflags", link_flags),
     )
@@ -111,7 +109,7 @@ def check_options(
 
 def import_library(path: Path) -> ModuleType:
     """Import a library once. The ops find a function's record through `sys.modules`."""
-    name = f"devspan_{path.stem}.{MODULE_NAME}"
+    name = module_name(identity_of(path))
     with importing:
         if name not in sys.modules:
             spec = importlib.util.spec_from_file_location(name, path)

@@ -35,6 +35,13 @@ INCLUDES = """\
 #include <devspan/devspan.hpp>
 #include <devspan/reductions.hpp>
 #include <devspan/rows.hpp>
+
+// Compiles a plain call, which nvcc refuses for a kernel.
+template <class Call, class Result, class... Parameters>
+void devspan_try_call(Call call, Result (*)(Parameters...)) {
+  static_assert(std::is_void_v<decltype(call(std::declval<Parameters>()...))>);
+}
+void devspan_try_call(...);  // spares an unknown name a second error
 """
 
 
@@ -44,9 +51,23 @@ class Binding:
     name: str  # in Python
     parameters: tuple[str, ...]
 
+    def use(self) -> str:
+        """Return code that instantiates the function, and fails unless the host can call it."""
+        forwarded = "static_cast<decltype(devspan_in)>(devspan_in)..."
+        call = f"[](auto&&... devspan_in) {{ (void)({self.expression})({forwarded}); }}"
+        return f"{{ auto devspan_f = &{self.expression}; devspan_try_call({call}, devspan_f); }}"
+
     def statement(self) -> str:
         names = "".join(f', "{name}"' for name in self.parameters)
         return f'devspan::python::def(devspan_module, "{self.name}", &{self.expression}{names});'
+
+
+def module_name(identity: str) -> str:
+    return f"devspan_{identity}.{MODULE_NAME}"
+
+
+def is_loaded_module(name: str) -> bool:
+    return re.fullmatch(module_name("[0-9a-f]{24}"), name) is not None
 
 
 def is_name(name: object) -> bool:
@@ -90,13 +111,13 @@ def unit_text(sources: Sequence[str], bindings: Sequence[Binding]) -> str:
     lines = [
         INCLUDES,
         *(f'#include "{source}"' for source in sources),
-        "#ifdef __CUDA_ARCH__",
         "void devspan_instantiate() {",
-        *(f"{{ [[maybe_unused]] auto used = &{each.expression}; }}" for each in bindings),
-        "#else",
+        *(each.use() for each in bindings),
+        "}",
+        "#ifndef __CUDA_ARCH__",
         f"NB_MODULE({MODULE_NAME}, devspan_module) {{",
         *(each.statement() for each in bindings),
-        "#endif",
-        "}\n",
+        "}",
+        "#endif\n",
     ]
     return "\n".join(lines)

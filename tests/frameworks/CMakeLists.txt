@@ -25,6 +25,8 @@ endfunction()
 
 devspan_add_framework_test(def)
 devspan_add_framework_test(wheel)
+devspan_add_framework_test(cache)
+devspan_add_framework_test(toolchain)
 devspan_add_framework_test(one_source $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(llama $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(tutorial $<TARGET_FILE:with_gpu>)

@@ -94,3 +94,29 @@ def test_a_compile_error_shows_the_lines_of_the_source_first():
 def test_an_error_inside_devspan_is_shown_at_the_line_that_led_to_it():
     source = "void f(devspan::host_view<const float, 1> x) {\n  devspan::fill(x, 1.0F);\n}"
     assert summary_of_failure(source, ["f"])[1].startswith("source:2: error: static assertion")
+
+
+@pytest.mark.parametrize("name", ["plain", "generic<float>"])
+def test_a_kernel_cannot_be_bound_and_the_error_says_how_to_launch_it(name):
+    source = """
+        __global__ void plain(devspan::device_span<float> y) {}
+        template <class T> __global__ void generic(T* y) {}"""
+    (error,) = summary_of_failure(source, [name])[1:]
+    assert error.startswith(f"functions[{name!r}]") and "devspan::launch(kernel" in error
+
+
+def test_generated_source_may_name_a_file_that_does_not_exist():
+    source = '#line 1 "template.cu.jinja"\nint answer() { return ANSWER; }'
+    assert summary_of_failure(source, ["answer"])[1].startswith("template.cu.jinja:1: error")
+    assert devspan.load_inline(source.replace("ANSWER", "42"), ["answer"]).answer() == 42
+
+
+@pytest.mark.parametrize("flags", [["-L", "libs", "-lfoo"], ["-Wl,-Llibs", "-l:libfoo.a"]])
+def test_a_changed_archive_is_linked_again(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("libs").mkdir()
+    source = 'extern "C" int foo();\nint answer() { return foo(); }'
+    for value in (1, 2):
+        Path("foo.c").write_text(f"int foo(void) {{ return {value}; }}")
+        subprocess.run("gcc -fPIC -c foo.c && ar rcs libs/libfoo.a foo.o", shell=True, check=True)
+        assert devspan.load_inline(source, ["answer"], extra_ldflags=flags).answer() == value

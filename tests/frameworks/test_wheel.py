@@ -1,7 +1,6 @@
 """The installed package: all that can be checked without compiling."""
 
 import importlib.metadata
-import os
 import shlex
 import subprocess
 import sys
@@ -10,9 +9,7 @@ from pathlib import Path
 import pytest
 
 import devspan
-from devspan._cache import Entry
 from devspan._diagnostics import summarise
-from devspan._toolchain import architecture_flags, find_nvcc
 
 
 def python(*arguments):
@@ -26,6 +23,13 @@ def test_the_command_line_and_the_functions_agree():
     assert Path(devspan.get_include(), "devspan/bundled/dlpack.h").is_file()
     assert Path(devspan.get_cmake_dir(), "devspan-config.cmake").is_file()
     assert Path(python("-m", "devspan", "--pkgconfigdir"), "devspan.pc").is_file()
+
+
+def test_the_licence_of_the_bundled_header_ships_with_it():
+    beside_header = Path(devspan.get_include(), "devspan/bundled/LICENSE").read_text()
+    assert "TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION" in beside_header
+    metadata = importlib.metadata.distribution("devspan")
+    assert metadata.read_text("licenses/cmake/LICENSE.dlpack") == beside_header
 
 
 def test_importing_it_imports_no_framework():
@@ -62,34 +66,6 @@ def test_load_refuses_what_is_no_file():
         devspan.load("void f() {}", ["f"])
 
 
-def test_architectures_may_be_spelled_in_any_of_the_usual_ways():
-    assert architecture_flags(["sm_80", "8.0", "90a", "12.0"]) == [
-        f"-gencode=arch=compute_{name},code=sm_{name}" for name in ("120", "80", "90a")
-    ]
-
-
-def test_nvcc_is_found_in_each_place_and_its_absence_names_the_fix(tmp_path, monkeypatch):
-    places = [tmp_path / name / "bin/nvcc" for name in ("home", "path", "nvidia/cu13")]
-    for place in places:
-        place.parent.mkdir(parents=True)
-        place.touch(mode=0o700)
-    monkeypatch.delenv("CUDA_PATH", raising=False)
-    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", str(places[1].parent))
-    monkeypatch.setattr(sys, "path", [str(tmp_path)])
-    for place in places:
-        assert find_nvcc() == str(place)
-        place.unlink()
-    with pytest.raises(RuntimeError, match=r"pip install 'devspan\[nvcc\]'"):
-        find_nvcc()
-
-
-def test_a_missing_host_compiler_names_the_fix(monkeypatch):
-    monkeypatch.setenv("NVCC_CCBIN", "no-such-compiler")
-    with pytest.raises(RuntimeError, match=r"install g\+\+"):
-        devspan.load_inline("void f() {}", ["f"])
-
-
 def test_an_error_in_a_template_is_shown_at_the_line_that_used_it():
     log = (
         "lib.hpp(7): warning #177-D: unused\n"
@@ -101,64 +77,3 @@ def test_an_error_in_a_template_is_shown_at_the_line_that_used_it():
     assert summarise(log, lambda file, line: f"line {line}" if file == "mine.cu" else None) == [
         "line 4: error: static assertion failed"
     ]
-
-
-class Copier:
-    """A builder whose product is a copy of one file."""
-
-    def __init__(self, source):
-        self.source, self.builds, self.meanwhile = source, 0, lambda: None
-        source.write_text("first")
-
-    def __call__(self, scratch):
-        self.builds += 1
-        text = self.source.read_text()
-        self.meanwhile()
-        (scratch / "copy.txt").write_text(text)
-        return scratch / "copy.txt", [str(self.source)]
-
-
-@pytest.fixture
-def copier(tmp_path, monkeypatch):
-    monkeypatch.delenv("DEVSPAN_CACHE_DIR")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return Copier(tmp_path / "input")
-
-
-def test_the_cache_goes_by_contents_and_not_by_dates(copier):
-    first = Entry("recipe").get(copier)
-    os.utime(copier.source, (1, 1))
-    assert (Entry("recipe").get(copier), copier.builds) == (first, 1)
-    copier.source.write_text("other")
-    os.utime(copier.source, (1, 1))
-    assert Entry("recipe").get(copier).read_text() == "other"
-    assert first.read_text() == "first"  # another process may be about to load it
-
-
-def test_an_edit_made_during_a_build_is_noticed(copier):
-    def edit():
-        began = copier.source.stat().st_ctime_ns
-        for _ in range(2):  # until the file system's clock has surely passed the build's start
-            while copier.source.stat().st_ctime_ns == began:
-                copier.source.write_text("edited")
-            began = copier.source.stat().st_ctime_ns
-
-    copier.meanwhile = edit
-    assert Entry("recipe").get(copier).read_text() == "first"
-    copier.meanwhile = lambda: None
-    assert Entry("recipe").get(copier).read_text() == "edited"
-
-
-@pytest.mark.parametrize("damaged", ["manifest.json", "*.txt"])
-def test_a_damaged_entry_is_rebuilt(copier, damaged):
-    (file,) = Entry("recipe").get(copier).parent.glob(damaged)
-    file.write_text("{")
-    assert (Entry("recipe").get(copier).read_text(), copier.builds) == ("first", 2)
-
-
-def test_the_cache_is_private(copier, tmp_path):
-    root = Entry("recipe").get(copier).parents[1]
-    assert (root, root.stat().st_mode & 0o777) == (tmp_path / "devspan", 0o700)
-    root.chmod(0o777)
-    with pytest.raises(PermissionError, match="others can write"):
-        Entry("recipe")
