@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ._source import is_loaded_module
+
 
 class Type(NamedTuple):
     kind: str  # "bool", "int", "float", "view", "array" or "other"
@@ -26,6 +28,15 @@ class Signature:
     results: list[Type]
     written: list[str]  # the parameters that the function writes to, in order
     record: dict[str, Any]
+
+    @property
+    def name_for_xla(self) -> str:
+        """What an XLA call names the function by. It lasts in exported programs.
+
+        A module from `load` is named after its build, so its name is left out.
+        """
+        full_name: str = self.record["full_name"]
+        return self.name if is_loaded_module(full_name.rpartition(".")[0]) else full_name
 
     def refusal(self, reason: str) -> TypeError:
         return TypeError(f"devspan: {self.name}(): {reason}")

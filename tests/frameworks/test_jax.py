@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from pages import code_block
 
 X = np.arange(8, dtype="float32")
 LIKE_X = jax.ShapeDtypeStruct(X.shape, X.dtype)
+enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
 
 
 def refused_at_run_time(message, call):
@@ -38,7 +40,7 @@ def test_the_arrays_of_the_caller_never_change(m, wrap, capturable):
 
 
 def test_the_overload_is_chosen_by_element_type(m):
-    with jax.enable_x64(True):
+    with enable_x64(True):
         result = devspan.jax.op(m.saxpy)(0.1, jnp.ones(2, "float64"), jnp.zeros(2, "float64"))
     assert result.tolist() == [0.1, 0.1]
 
@@ -86,6 +88,37 @@ def test_a_mutable_list_or_optional_comes_back_as_one(m):
     assert f([], None) == ([], None)
 
 
+def test_a_zero_keeps_its_sign(m):
+    multiply = devspan.jax.op(m.multiply)
+    signs = [np.signbit(multiply(X + 1, X + 1, zero, LIKE_X)[0]) for zero in (0.0, -0.0, 0.0)]
+    assert signs == [False, True, False]
+
+
+def test_a_numpy_array_that_jax_would_change_is_refused(m):
+    f = devspan.jax.op(m.describe, mutates=["y"])
+    letters = np.zeros(7, "uint8")
+    assert bytes(f(np.array([0.1, np.inf]), letters)) == b"float32"  # rounding is JAX's rule
+    for given, message in [
+        (np.array([2**40]), "int64 ones that do not fit int32"),
+        (np.array([1e300]), "float64 ones that do not fit float32"),
+        (np.ma.masked_less(X, 3), "masked elements"),
+    ]:
+        with pytest.raises(TypeError, match=f"argument 'x': .*{message}"):
+            f(given, letters)
+
+
+def test_a_name_is_the_target_and_stands_for_one_function(m):
+    name = f"{m.__name__}.my_saxpy"
+    for f in (devspan.jax.op(m.saxpy, name=name), devspan.jax.op(m.saxpy, name=name)):
+        step = jax.jit(lambda x, f=f: f(2.0, x, x))
+        assert f"@{name}(" in step.lower(X).as_text()
+        assert_array_equal(step(X), 3 * X)
+    with pytest.raises(ValueError, match="is taken by another function"):
+        devspan.jax.op(m.unnamed, name=name)
+    with pytest.raises(ValueError, match="expected a name such as"):
+        devspan.jax.op(m.saxpy, name='"$x')
+
+
 def test_empty_arrays_pass(m):
     assert devspan.jax.op(m.saxpy)(2.0, X[:0], X[:0]).shape == (0,)
 
@@ -94,7 +127,7 @@ def test_any_view_takes_every_element_type(m):
     f = devspan.jax.op(m.describe, mutates=["y"])
     names = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
     names += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-    with jax.enable_x64(True):
+    with enable_x64(True):
         for name in [*names, "float8_e4m3fn", "float8_e5m2"]:
             assert (
                 bytes(f(jnp.ones(2, name), jnp.zeros(20, "uint8"))).rstrip(b"\0") == name.encode()

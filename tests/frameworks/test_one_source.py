@@ -57,6 +57,17 @@ devspan::device_array<float, 1> doubled(const devspan::device_array<const float,
   devspan::transform(x, y, [] __device__(float value) { return 2 * value; });
   return y;
 }
+
+auto doubled_halves(const devspan::device_array<const float, 1>& x) {
+  const auto y = doubled(x).reshape({2, -1});
+  return std::tuple{y.select(0, 0), y.select(0, 1).reshape({2, -1})};
+}
+
+auto doubled_by_allocate(devspan::device_span<const float> x) {
+  auto y = devspan::device_array<float>::allocate(x.shape(), x.stream());
+  devspan::transform(x, y, [] __device__(float value) { return 2 * value; });
+  return y;
+}
 """
 
 FUNCTIONS = {
@@ -65,6 +76,8 @@ FUNCTIONS = {
     "total": ["x", "result"],
     "divide_by_total": ["y"],
     "doubled": ["x"],
+    "doubled_halves": ["x"],
+    "doubled_by_allocate": ["x"],
     "captures": [],
 }
 
@@ -144,6 +157,41 @@ def test_torch(lib, torch_step, mode):
     assert (lib.captures() > before) == (mode == "reduce-overhead")
 
 
+@pytest.mark.parametrize("name", ["doubled_halves", "doubled_by_allocate"])
+def test_any_result_suits_the_graphs_of_reduce_overhead(lib, name):
+    fakes = {
+        "doubled_halves": lambda x: (x.new_empty(len(x) // 2), x.new_empty(2, len(x) // 4)),
+        "doubled_by_allocate": lambda x: x.new_empty(x.shape),
+    }
+    op = devspan.torch.op(getattr(lib, name), fake=fakes[name])
+    torch.compiler.reset()
+    step = torch.compile(lambda x: op(x + 1), fullgraph=True, mode="reduce-overhead")
+    for value in range(4):
+        x = torch.arange(64.0, device="cuda") * value
+        results = step(x)
+        joined = torch.cat([each.flatten() for each in results]) if "halves" in name else results
+        assert torch.equal(joined, 2 * x + 2)
+
+
+@pytest.mark.parametrize("mode", ["eager", "reduce-overhead"])
+def test_torch_refuses_only_a_gradient_through_the_write(lib, mode):
+    saxpy = devspan.torch.op(lib.saxpy)
+
+    def losses(x):
+        y = torch.zeros_like(x)
+        saxpy(2.0, x, y)
+        return (3 * x).sum(), y.sum()
+
+    torch.compiler.reset()
+    step = losses if mode == "eager" else torch.compile(losses, fullgraph=True, mode=mode)
+    x = torch.ones(4, device="cuda", requires_grad=True)
+    for _ in range(4):
+        torch.compiler.cudagraph_mark_step_begin()
+        assert torch.autograd.grad(step(x)[0], x)[0].tolist() == [3] * 4
+    with pytest.raises(RuntimeError, match=r"devspan: saxpy.*expected no gradient"):
+        step(x)[1].backward()
+
+
 def test_torch_on_a_side_stream(torch_step):
     x, y, ready = quarters(0), quarters(1), quarters(3)
     torch_step(x, y)  # loads the kernels, which would wait for the GPU
@@ -176,6 +224,11 @@ def test_jax_jit_with_a_large_sum(lib, capturable):
         assert step(jax.numpy.full(LARGE, value, "float32"), y) == 2 * (value + 1) * LARGE + 1
     assert not y.any()
     assert (lib.captures() > before) == capturable
+
+
+def test_jax_keeps_the_sign_of_a_zero(lib):
+    saxpy, ones = devspan.jax.op(lib.saxpy), jax.numpy.ones(1)
+    assert [np.signbit(saxpy(a, ones, ones * -0.0)[0]) for a in (0.0, -0.0)] == [False, True]
 
 
 def test_jax_scan_and_vmap(lib, capturable):
@@ -218,6 +271,16 @@ def test_a_refusal_inside_jit_has_the_message(lib):
     with pytest.raises(Exception, match=r"saxpy\(\): argument 'y': expected float32 elements"):
         saxpy(X, X.astype("int32")).block_until_ready()
     assert_array_equal(saxpy(X, X), 3 * X)
+
+
+def test_a_kernel_bound_with_def_says_how_to_launch_it():
+    import bound_kernel
+
+    y = cupy.zeros(4, "float32")
+    with pytest.raises(ValueError, match=r"kernel\(\): .*got a __global__ kernel.*devspan::launch"):
+        bound_kernel.kernel(y)
+    bound_kernel.launcher(y)
+    assert y.tolist() == [1] * 4
 
 
 def test_the_example_of_the_readme(readme):

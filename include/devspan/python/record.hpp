@@ -40,9 +40,12 @@ inline std::atomic<record*>& newest_record() noexcept {
   return newest;
 }
 
-inline record* find_record(std::string_view full_name) noexcept {
+/// The module's name may be left out of `wanted`, where the library has only one module.
+inline record* find_record(std::string_view wanted) noexcept {
   record* found = newest_record().load();
-  while (found != nullptr && found->full_name != full_name) found = found->older;
+  while (found != nullptr && found->full_name != wanted && found->name != wanted) {
+    found = found->older;
+  }
   return found;
 }
 
@@ -99,7 +102,8 @@ inline void append_to(const object& list, const object& item) {
   is_yes(PyList_Append(list.get(), item.get()));
 }
 
-/// Modules outlive the release that built them, so a key may be added here but never changed.
+/// Modules outlive the release that built them, so a key may be added here but never changed. The
+/// records of release 0.2 have no "revision".
 inline object describe_record(const record& entry, const binding::parameter* results, int count) {
   const object names = build("[]");
   const object parameters = build("[]");
@@ -109,9 +113,10 @@ inline object describe_record(const record& entry, const binding::parameter* res
   }
   const object returned = build("[]");
   for (int at = 0; at < count; ++at) append_to(returned, describe_type(results[at]));
-  return build("{s:s,s:O,s:O,s:O,s:O,s:O}", "full_name", entry.full_name.c_str(), "names",
-               names.get(), "parameters", parameters.get(), "results", returned.get(), "handler",
-               xla_handler<0>().get(), "capturable_handler", xla_handler<ffi::capturable>().get());
+  return build("{s:i,s:s,s:O,s:O,s:O,s:O,s:O}", "revision", 2, "full_name", entry.full_name.c_str(),
+               "names", names.get(), "parameters", parameters.get(), "results", returned.get(),
+               "handler", xla_handler<0>().get(), "capturable_handler",
+               xla_handler<ffi::capturable>().get());
 }
 
 /// Adds `entry` to this library's records, and to the overloads in `module.__devspan__[name]`.
