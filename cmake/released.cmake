@@ -1,17 +1,21 @@
-# Sets devspan_released_dir to a copy of the last release, taken from git's history, for the tests
-# of compatibility. It stays unset in a checkout that has no such history.
-set(devspan_released_commit 83ce226)
-set(directory "${DEVSPAN_DEPS_DIR}/released-${devspan_released_commit}")
+# Copies each release from git's history into DEVSPAN_DEPS_DIR/release-<version>, for the tests of
+# compatibility. devspan_releases lists the versions, and is empty in a checkout with no history.
+set(versions 0.1 0.2)
+set(commits 83ce226 5708f71)
 
-if(NOT EXISTS "${directory}/include")
-  set(archive "${PROJECT_BINARY_DIR}/released.tar")
-  execute_process(COMMAND git archive "--output=${archive}" ${devspan_released_commit}
-                  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" RESULT_VARIABLE failed ERROR_QUIET)
-  if(NOT failed)
-    file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${directory}")
+set(devspan_releases "")
+foreach(version commit IN ZIP_LISTS versions commits)
+  set(directory "${DEVSPAN_DEPS_DIR}/release-${version}")
+  if(NOT EXISTS "${directory}/include")
+    set(archive "${PROJECT_BINARY_DIR}/release.tar")
+    execute_process(COMMAND git archive "--output=${archive}" ${commit}
+                    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" RESULT_VARIABLE failed ERROR_QUIET)
+    if(NOT failed)
+      file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${directory}")
+    endif()
+    file(REMOVE "${archive}")
   endif()
-  file(REMOVE "${archive}")
-endif()
-if(EXISTS "${directory}/include")
-  set(devspan_released_dir "${directory}")
-endif()
+  if(EXISTS "${directory}/include")
+    list(APPEND devspan_releases ${version})
+  endif()
+endforeach()

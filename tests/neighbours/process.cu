@@ -133,8 +133,9 @@ TEST_CASE_METHOD(device_side, "gpu: libraries for different architectures share 
   calls_of(open("plain")).drop(sevens);
 }
 
-TEST_CASE_METHOD(device_side, "gpu: a library of the last release shares a process") {
-  for (const char* name : {"released", "older", "plain", "released"}) {
+TEST_CASE_METHOD(device_side, "gpu: libraries of earlier releases share a process") {
+  for (const char* name :
+       {"release_0_1", "older", "release_0_2", "plain", "release_0_1", "release_0_2"}) {
     INFO(name);
     check_values(*this, calls_of(open(name)));
   }
