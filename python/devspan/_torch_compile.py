@@ -41,6 +41,8 @@ def keep_in_graphs(op: Any) -> None:
     from torch._higher_order_ops import effects
 
     effects._register_effectful_op(op._opoverload, effects._EffectType.ORDERED)
+    # PyTorch 2.6 drops the node that consumes the effects, and so them too.
+    torch.fx.node.has_side_effect(torch.ops.prims._sink_tokens.default)
 
 
 def may_be_in_graph_pool() -> bool:
