@@ -63,7 +63,7 @@ auto doubled_halves(const devspan::device_array<const float, 1>& x) {
   return std::tuple{y.select(0, 0), y.select(0, 1).reshape({2, -1})};
 }
 
-auto doubled_by_allocate(devspan::device_span<const float> x) {
+devspan::device_array<float> doubled_by_allocate(devspan::device_span<const float> x) {
   auto y = devspan::device_array<float>::allocate(x.shape(), x.stream());
   devspan::transform(x, y, [] __device__(float value) { return 2 * value; });
   return y;

@@ -128,7 +128,7 @@ def test_results_dropped_beside_another_threads_captures(m, call, before, most_l
 
 @pytest.mark.parametrize("xp", [torch, cupy])
 def test_a_part_of_a_result_is_the_frameworks_own_view(m, xp):
-    x = xp.asarray(cupy.arange(20, dtype="float32").reshape(4, 5))
+    x = xp.from_dlpack(cupy.arange(20, dtype="float32").reshape(4, 5))
     columns, flat, column, halves = m.parts(x)
     expected = [x[:, 1:3], x.reshape(-1), x[:, 2], x.view(xp.int16)]
     assert [part.tolist() for part in (columns, flat, column, halves)] == [
