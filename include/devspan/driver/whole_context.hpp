@@ -16,14 +16,16 @@ namespace detail {
 DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context) {
   const context_guard guard(context);
   const relaxed_capture_mode relaxed;
+  const driver_table& table = driver();
   CUdeviceptr byte = 0;
-  if (const CUresult status = driver().allocate(&byte, 1); status != CUDA_ERROR_OUT_OF_MEMORY) {
-    check(status, "cuMemAlloc");
-    return check(driver().free(byte), "cuMemFree");
-  }
-  void* pinned_byte = nullptr;
-  check(driver().allocate_pinned(&pinned_byte, 1), "cuMemAllocHost");
-  check(driver().free_pinned(pinned_byte), "cuMemFreeHost");
+  void* pinned_byte = nullptr;  // for a GPU that is full
+  const bool has_waited = table.allocate(&byte, 1) == CUDA_SUCCESS
+                              ? table.free(byte) == CUDA_SUCCESS
+                              : table.allocate_pinned(&pinned_byte, 1) == CUDA_SUCCESS &&
+                                    table.free_pinned(pinned_byte) == CUDA_SUCCESS;
+  if (has_waited) return;
+  wait_on_host(context);  // the caller is about to free memory, so this matters more than a capture
+  if (byte != 0) table.free(byte);
 }
 
 /// `wait_for_context`, for a call that its user does not expect to block. Python's layer puts one
