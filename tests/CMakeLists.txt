@@ -19,10 +19,10 @@ function(devspan_add_tests name)
 endfunction()
 
 devspan_add_tests(border_tests
-  core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp memory/make_view.cpp dlpack/tensors.cpp)
+  core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp border/make_view.cpp dlpack/tensors.cpp)
 devspan_add_tests(view_tests core/any_dims.cpp core/number.cpp core/stream_wrappers.cpp
   views/any_rank.cpp views/arrays.cpp views/lookup.cpp)
-devspan_add_tests(driver_tests driver/contract.cpp memory/launch_scope.cpp memory/array.cpp
+devspan_add_tests(driver_tests driver/contract.cpp launch/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
   algorithms/host.cpp algorithms/host_reductions.cpp algorithms/host_rows.cpp engine/plan.cpp
@@ -33,7 +33,7 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
 endif()
 devspan_add_tests(gpu_tests
   algorithms/device.cu algorithms/reductions.cu algorithms/rows.cu driver/ordering.cu
-  engine/reductions.cu engine/rows.cu engine/walkers.cu memory/launch.cu memory/release.cu
+  engine/reductions.cu engine/rows.cu engine/walkers.cu launch/launch.cu memory/release.cu
   ecosystem.cu)
 
 devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)

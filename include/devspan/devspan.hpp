@@ -7,12 +7,12 @@
 #include "devspan/views/typed_views.hpp"
 
 #ifndef __CUDACC_RTC__
+#include "devspan/border/make_any_view.hpp"
+#include "devspan/border/make_view.hpp"
 #include "devspan/driver/pointer.hpp"
+#include "devspan/launch/launch.hpp"
+#include "devspan/launch/launch_scope.hpp"
 #include "devspan/memory/array.hpp"
-#include "devspan/memory/launch.hpp"
-#include "devspan/memory/launch_scope.hpp"
-#include "devspan/memory/make_any_view.hpp"
-#include "devspan/memory/make_view.hpp"
 #include "devspan/views/disjoint.hpp"
 #include "devspan/views/visit.hpp"
 #endif

@@ -41,26 +41,26 @@ SECTIONS = [
         "devspan.hpp",
         "views/typed_views views/view_base views/any_view_class views/disjoint",
     ),
-    ("Making views", "devspan.hpp", "memory/make_view memory/make_any_view memory/locate"),
+    ("Making views", "devspan.hpp", "border/make_view border/make_any_view border/locate"),
     ("Addresses", "devspan.hpp", "driver/address driver/pointer core/placement"),
     ("Arrays", "devspan.hpp", "memory/array memory/array_base memory/reclaim"),
     (
         "Streams and launches",
         "devspan.hpp",
-        "core/stream_ref memory/launch memory/launch_scope driver/context",
+        "core/stream_ref launch/launch launch/launch_scope driver/context",
     ),
     ("DLPack", "dlpack.hpp", "dlpack/import dlpack/export dlpack/tensor"),
     ("mdspan", "mdspan.hpp", "mdspan"),
     (
         "Elementwise algorithms",
         "algorithms.hpp",
-        "algorithms/transform engine/updated_output engine/axis_index algorithms/fill "
+        "algorithms/transform views/updated_output views/axis_index algorithms/fill "
         "algorithms/copy algorithms/convert algorithms/axpy",
     ),
     (
         "Reductions",
         "reductions.hpp",
-        "engine/reduce/along algorithms/transform_reduce algorithms/sum algorithms/nrm2 "
+        "core/along algorithms/transform_reduce algorithms/sum algorithms/nrm2 "
         "algorithms/extremes algorithms/arg_extremes",
     ),
     ("Rows", "rows.hpp", "algorithms/transform_rows engine/rows/row"),

@@ -6,9 +6,9 @@
 #include <type_traits>
 #include <utility>
 
+#include "devspan/border/locate.hpp"
 #include "devspan/dlpack/tensor.hpp"
 #include "devspan/memory/array.hpp"
-#include "devspan/memory/locate.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -5,11 +5,11 @@
 #include <type_traits>
 
 #include "devspan/driver/work_scope.hpp"
-#include "devspan/engine/axis_index.hpp"
 #include "devspan/engine/elements/lazy_index.hpp"
 #include "devspan/engine/plan.hpp"
-#include "devspan/engine/updated_output.hpp"
+#include "devspan/views/axis_index.hpp"
 #include "devspan/views/disjoint.hpp"
+#include "devspan/views/updated_output.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

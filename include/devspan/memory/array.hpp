@@ -4,10 +4,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "devspan/driver/work_scope.hpp"
 #include "devspan/memory/allocation.hpp"
 #include "devspan/memory/array_base.hpp"
 #include "devspan/memory/foreign_resource.hpp"
-#include "devspan/memory/launch_scope.hpp"
 #include "devspan/memory/rebound_resource.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "devspan/binding/parameter.hpp"
-#include "devspan/memory/locate.hpp"
+#include "devspan/border/locate.hpp"
 #include "devspan/xla/abi.hpp"
 
 DEVSPAN_DETAIL_BEGIN

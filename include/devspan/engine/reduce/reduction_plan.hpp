@@ -1,8 +1,8 @@
 // Checks a reduction's axes and its result, and plans the reduced axes apart from the kept ones.
 #pragma once
 
+#include "devspan/core/along.hpp"
 #include "devspan/engine/operands.hpp"
-#include "devspan/engine/reduce/along.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

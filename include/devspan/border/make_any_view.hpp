@@ -3,8 +3,8 @@
 
 #include <type_traits>
 
+#include "devspan/border/make_view.hpp"
 #include "devspan/core/yielding.hpp"
-#include "devspan/memory/make_view.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "devspan/border/locate.hpp"
 #include "devspan/core/strides.hpp"
-#include "devspan/memory/locate.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
