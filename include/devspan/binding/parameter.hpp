@@ -21,8 +21,8 @@ struct parameter {
   category kind = category::other;
   container held_in = container::none;
   usage use = usage::reads;
-  dtype type;                      ///< of a scalar
-  const demands* needs = nullptr;  ///< of a typed view or array
+  dtype type;                        ///< of a scalar
+  const view_spec* needs = nullptr;  ///< of a typed view or array
 };
 
 /// Looks through `std::optional` and `std::vector`.
@@ -63,7 +63,7 @@ constexpr parameter classify() noexcept {
   } else if constexpr (view_traits<T>::is_view) {
     result.kind = category::view;
     result.use = std::is_const_v<typename T::element_type> ? usage::reads : usage::writes;
-    result.needs = &demands_of<T>;
+    result.needs = &view_spec_of<T>;
   }
   return result;
 }

@@ -37,7 +37,7 @@ namespace detail {
 
 /// Whether the bytes from `first` to `last` run through adjacent virtual reservations of one
 /// device, as those of a buffer do that was grown in place.
-DEVSPAN_DETAIL_COLD inline bool spans_reservations(uintptr first, uintptr last, int device) {
+DEVSPAN_DETAIL_COMPACT inline bool spans_reservations(uintptr first, uintptr last, int device) {
   for (uintptr at = first;;) {
     const pointer_info part = query_pointer(at);
     if (!part.known() || part.device != device || !is_virtual(at, part)) return false;
@@ -74,7 +74,7 @@ inline bool could_be_graph_memory(stream_ref stream) {
 }
 
 /// Completes the placement of a view whose address the driver does not know, or refuses it.
-DEVSPAN_DETAIL_COLD inline void locate_unknown(any_view& view) {
+DEVSPAN_DETAIL_COMPACT inline void locate_unknown(any_view& view) {
   placement& where = access::where(view);
   const int device = is_real(where.stream) ? device_of(context_of(where.stream)) : where.device;
   if (reaches_pageable(view.address(), device)) {
@@ -142,7 +142,7 @@ view_type_of<Wanted> admit(any_view& view, trust source) {
     static_assert(view_traits<View>::is_view,
                   "devspan: expected a device_span, strided_view, contiguous_view, host_view or "
                   "any_view");
-    require_viewable(view, demands_of<Wanted>);
+    require_viewable(view, view_spec_of<Wanted>);
     if (source == trust::driver) view_traits<View>::is_host ? locate_on_host(view) : locate(view);
     return assume<View>(view);
   }

@@ -13,7 +13,7 @@ template <class Address, class Strides>
 any_view any_view_at(Address address, dtype type, const any_dims& shape, const Strides& strides,
                      stream_ref stream, trust source = trust::driver, int device = unknown_device) {
   require_whole_bytes(type);
-  description described;
+  raw_view described;
   described.address = address_for<const void>(address);
   described.type = type;
   described.rank = shape.size();

@@ -29,11 +29,11 @@ inline constexpr bool is_stride_list<byte_strides<N>> = true;
 template <class Strides>
 inline constexpr bool are_optional_strides = is_stride_list<Strides> || is_same<Strides, row_major>;
 
-inline any_view describe_with(const description& source, row_major /*strides*/) {
+inline any_view describe_with(const raw_view& source, row_major /*strides*/) {
   return describe(source);
 }
 
-inline any_view describe_strided(description source, dims_ref strides, bool in_bytes) {
+inline any_view describe_strided(raw_view source, dims_ref strides, bool in_bytes) {
   if (strides.size() != source.rank) {
     fail(errc::rank_mismatch, "expected one stride for each axis of shape ",
          tuple_of{{source.shape, source.rank}}, ", got strides ", tuple_of{strides},
@@ -45,16 +45,16 @@ inline any_view describe_strided(description source, dims_ref strides, bool in_b
 }
 
 template <int N>
-any_view describe_with(const description& source, const element_strides<N>& strides) {
+any_view describe_with(const raw_view& source, const element_strides<N>& strides) {
   return describe_strided(source, strides.values, false);
 }
 
 template <int N>
-any_view describe_with(const description& source, const byte_strides<N>& strides) {
+any_view describe_with(const raw_view& source, const byte_strides<N>& strides) {
   return describe_strided(source, strides.values, true);
 }
 
-inline any_view describe_with(description source, pitch rows) {
+inline any_view describe_with(raw_view source, pitch rows) {
   const index_t pitch_bytes = rows.bytes;
   const dims_ref shape{source.shape, source.rank};
   if (shape.size() < 2) {
@@ -88,14 +88,14 @@ any_view describe_address(Address address, const dims<N>& shape, const Strides& 
   static_assert(!std::is_same_v<Strides, pitch> || N >= 2 || N == any_rank,
                 "devspan: a pitched view has rows, so its rank is at least 2");
   static_assert(may_fit_rank<N, Strides>, "devspan: give one stride for each axis");
-  const description source{address_for<T>(address),
-                           dtype_of<T>,
-                           shape.size(),
-                           shape.data(),
-                           nullptr,
-                           false,
-                           is_const<T>,
-                           where};
+  const raw_view source{address_for<T>(address),
+                        dtype_of<T>,
+                        shape.size(),
+                        shape.data(),
+                        nullptr,
+                        false,
+                        is_const<T>,
+                        where};
   return describe_with(source, strides);
 }
 

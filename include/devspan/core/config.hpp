@@ -59,9 +59,12 @@
 #define DEVSPAN_HOST_DEVICE
 #endif
 
-// COLD marks what runs only on failure or before large work, which is then compiled for size.
-// OUTLINED marks what is not worth a copy in each caller. Both cut the compile time of users'
-// files.
+// These cut the compile time of users' files.
+//
+// - COLD marks what runs only on failure.
+// - COMPACT marks what runs rarely or before large work, such as planning, and is compiled for
+// size.
+// - OUTLINED marks what is not worth a copy in each caller.
 #ifdef __GNUC__
 #define DEVSPAN_DETAIL_COLD __attribute__((cold, noinline))
 #define DEVSPAN_DETAIL_OUTLINED __attribute__((noinline))
@@ -69,6 +72,7 @@
 #define DEVSPAN_DETAIL_COLD
 #define DEVSPAN_DETAIL_OUTLINED
 #endif
+#define DEVSPAN_DETAIL_COMPACT DEVSPAN_DETAIL_COLD
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 

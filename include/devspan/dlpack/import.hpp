@@ -52,7 +52,7 @@ constexpr index_t repaired_stride(index_t stride, index_t element_size) noexcept
 }
 
 inline any_view describe_tensor(const DLTensor& tensor, stream_ref stream, bool read_only = false) {
-  description source;
+  raw_view source;
   source.where = placement_of(device_type_of(tensor.device), tensor.device.device_id, stream);
   source.type = dtype_from(tensor.dtype);
   source.rank = tensor.ndim;

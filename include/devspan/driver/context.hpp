@@ -141,7 +141,7 @@ inline CUcontext primary_context(int device) {
 
 /// The current context if it is on `device`, else that device's primary one. With an unknown
 /// device, any current context will do, and failing that device 0's.
-DEVSPAN_DETAIL_COLD inline CUcontext default_context(int device) {
+DEVSPAN_DETAIL_COMPACT inline CUcontext default_context(int device) {
   CUcontext current = current_context();
   if (current == nullptr) return primary_context(device == unknown_device ? 0 : device);
   const int current_device = device_of(nullptr);

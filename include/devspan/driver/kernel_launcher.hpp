@@ -61,7 +61,7 @@ inline void check_launch(cudaError_t status) {
 
 /// Lets a kernel use all of the device's shared memory. Always asking for the same amount keeps
 /// threads that want different ones from undoing each other. Returns what is now allowed.
-DEVSPAN_DETAIL_COLD inline int allow_shared_memory(const void* kernel, std::size_t wanted) {
+DEVSPAN_DETAIL_COMPACT inline int allow_shared_memory(const void* kernel, std::size_t wanted) {
   cudaFuncAttributes loaded{};
   check_launch(cudaFuncGetAttributes(&loaded, kernel));
   if (wanted <= magnitude(loaded.maxDynamicSharedSizeBytes))
@@ -145,8 +145,8 @@ class kernel_launcher {
     return found != nullptr && !is_exiting() ? *found : load(kernel, threads, context);
   }
 
-  DEVSPAN_DETAIL_COLD const loaded_kernel& load(const void* kernel, int threads,
-                                                const context_life& context) {
+  DEVSPAN_DETAIL_COMPACT const loaded_kernel& load(const void* kernel, int threads,
+                                                   const context_life& context) {
     cudaFuncAttributes attributes{};
     cudaFunction_t function = nullptr;
     check_launch(cudaFuncGetAttributes(&attributes, kernel));

@@ -69,7 +69,7 @@ inline CUresult ask_about(const driver_table& table, std::uintptr_t address,
 
 /// Whether kernels on a device can use an address that CUDA does not know. They can on Grace Hopper
 /// and under heterogeneous memory management, if it is live memory of the process.
-DEVSPAN_DETAIL_COLD inline bool reaches_pageable(std::uintptr_t address, int device) {
+DEVSPAN_DETAIL_COMPACT inline bool reaches_pageable(std::uintptr_t address, int device) {
   if (device == unknown_device) device = current_context() != nullptr ? device_of(nullptr) : 0;
   int has_access = 0;
   driver().device_attribute(&has_access, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, device);

@@ -71,8 +71,8 @@ inline bool is_barred(const queue& work) {
 
 /// Calls `done(data)` once the graph being captured, and every instance of it, is gone, or soon if
 /// this throws. It runs on the driver's thread, where CUDA must not be called.
-DEVSPAN_DETAIL_COLD inline void call_when_graph_goes(const capture& joined, CUhostFn done,
-                                                     void* data) {
+DEVSPAN_DETAIL_COMPACT inline void call_when_graph_goes(const capture& joined, CUhostFn done,
+                                                        void* data) {
   stay_loaded();
   CUuserObject object = nullptr;
   CUresult status =

@@ -78,7 +78,7 @@ struct driver_table {
 inline std::atomic<const driver_table*> driver_override{nullptr};
 
 /// The installed driver's functions, or null if there is no driver for CUDA 12.0 or later.
-DEVSPAN_DETAIL_COLD inline const driver_table* load_driver() noexcept {
+DEVSPAN_DETAIL_COMPACT inline const driver_table* load_driver() noexcept {
   using lookup = CUresult(CUDAAPI*)(const char*, void**, int, cuuint64_t, void*);
   const auto find = reinterpret_cast<lookup>(find_driver_symbol("cuGetProcAddress_v2"));
   if (find == nullptr) return nullptr;

@@ -13,7 +13,7 @@ namespace detail {
 
 /// Blocks until all of a context's work so far is done, and harms no capture: that is what freeing
 /// plain memory does. Other threads' launches stall meanwhile.
-DEVSPAN_DETAIL_COLD inline void wait_for_context(CUcontext context) {
+DEVSPAN_DETAIL_COMPACT inline void wait_for_context(CUcontext context) {
   const context_guard guard(context);
   const relaxed_capture_mode relaxed;
   const driver_table& table = driver();

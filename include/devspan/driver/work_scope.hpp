@@ -138,7 +138,7 @@ class work_scope {
   }
 
   /// Moves the work into an operand's capture, and drops the streams outside that capture.
-  DEVSPAN_DETAIL_COLD void respect_capture(bool work_is_fixed) {
+  DEVSPAN_DETAIL_COMPACT void respect_capture(bool work_is_fixed) {
     capture joined = capture_of(work_);
     queue_set captured;
     for (const queue& other : others_) {

@@ -79,7 +79,7 @@ class host_order {
   static constexpr index_t stage_pitch = stage_width + 64;
 
   /// Puts a transposed operand's own axis second. Where rows are very short, the runs go down them.
-  DEVSPAN_DETAIL_COLD void cut_into_patches() noexcept {
+  DEVSPAN_DETAIL_COMPACT void cut_into_patches() noexcept {
     const int across = layout_->transposed_axis();
     if (across == 0 && run_ >= short_row) return;
     reordered_ = *layout_;

@@ -19,7 +19,7 @@ struct operand_census {
   index_t transposed = 0;
   bool run_along_rows = true;  ///< each is dense along axis 0, or stands still
 
-  DEVSPAN_DETAIL_COLD explicit operand_census(const plan& layout) noexcept {
+  DEVSPAN_DETAIL_COMPACT explicit operand_census(const plan& layout) noexcept {
     for (int k = 0; k < layout.operand_count; ++k) {
       const plan::operand& operand = layout.operands[k];
       if (!operand.has_memory()) continue;
@@ -61,8 +61,8 @@ inline bool prefers_tiles(const plan& layout, const operand_census& operands,
 }
 
 /// The best method for a large plan that is not dense. `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COLD inline method choose_method(const shared_sources& sources, int pack_length,
-                                                const policy& rules) noexcept {
+DEVSPAN_DETAIL_COMPACT inline method choose_method(const shared_sources& sources, int pack_length,
+                                                   const policy& rules) noexcept {
   const plan& layout = sources.layout();
   const operand_census operands(layout);
   // The row walker would load each shifted view of an array twice over.
@@ -73,8 +73,8 @@ DEVSPAN_DETAIL_COLD inline method choose_method(const shared_sources& sources, i
 }
 
 /// Many operands get a larger tile, and a small array smaller ones, enough to fill the GPU.
-DEVSPAN_DETAIL_COLD inline index_t tile_budget(const shared_sources& sources,
-                                               const policy& rules) noexcept {
+DEVSPAN_DETAIL_COMPACT inline index_t tile_budget(const shared_sources& sources,
+                                                  const policy& rules) noexcept {
   const plan& layout = sources.layout();
   index_t wanted = 0;
   index_t bytes = 0;

@@ -139,7 +139,7 @@ inline policy policy_for(const gpu_limits& gpu) noexcept {
   return gpu.major == 9 ? hopper_policy(gpu) : cautious_policy(gpu);
 }
 
-DEVSPAN_DETAIL_COLD inline gpu_limits limits_of(int device) {
+DEVSPAN_DETAIL_COMPACT inline gpu_limits limits_of(int device) {
   const auto ask = [&](CUdevice_attribute question) {
     int answer = 0;
     check(driver().device_attribute(&answer, question, device), "cuDeviceGetAttribute");

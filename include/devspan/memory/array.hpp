@@ -125,7 +125,7 @@ class any_array : public detail::array_base<any_view> {
   [[nodiscard]] Array as(const char* name = nullptr) const {
     static_assert(detail::is_array<Array>,
                   "devspan: any_array::as gives a device_array; for a view, use view().as<View>()");
-    detail::require_viewable(view(), detail::demands_of<Array>, name);
+    detail::require_viewable(view(), detail::view_spec_of<Array>, name);
     return share(detail::assume<typename Array::view_type>(view()));
   }
 };

@@ -75,7 +75,7 @@ class block_cache {
   }
 
   /// Frees every block that no array, scope or graph holds. That blocks, but ruins no capture.
-  DEVSPAN_DETAIL_COLD void trim() noexcept {
+  DEVSPAN_DETAIL_COMPACT void trim() noexcept {
     block_list idle = idle_.take_all();
     for (auto at = idle.begin(); at != idle.end();) {
       at = at->is_in_graph ? std::next(at) : discard(idle, at);
@@ -162,8 +162,8 @@ class block_cache {
   }
 
   /// Frees a block, for which CUDA itself waits until the context's work is done.
-  DEVSPAN_DETAIL_COLD static block_list::iterator discard(block_list& list,
-                                                          block_list::iterator at) noexcept {
+  DEVSPAN_DETAIL_COMPACT static block_list::iterator discard(block_list& list,
+                                                             block_list::iterator at) noexcept {
     if (at->context.has_ended()) {
       if (at->last_use) at->last_use->abandon();
       return list.erase(at);

@@ -55,7 +55,7 @@ struct holdings {
   }
 
   /// Blocks until everything that was dropped is freed.
-  DEVSPAN_DETAIL_COLD void reclaim_all() {
+  DEVSPAN_DETAIL_COMPACT void reclaim_all() {
     // Destroying an owner may drop an array that it held.
     while (owners.drain() || callbacks.drain() || memory.drain()) {
     }

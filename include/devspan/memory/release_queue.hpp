@@ -27,7 +27,7 @@ inline std::atomic<bool> has_met_hidden_capture{false};
 
 /// Makes `fence` the end of all of a context's work so far. Leaves it empty if the driver is older
 /// than CUDA 12.5, or if the process is known to make captures that `sees_capture` misses.
-DEVSPAN_DETAIL_COLD inline bool try_fence(CUcontext context, std::optional<event>& fence) {
+DEVSPAN_DETAIL_COMPACT inline bool try_fence(CUcontext context, std::optional<event>& fence) {
   if (driver().context_record == nullptr || has_met_hidden_capture) return false;
   try {
     fence.emplace(context);
@@ -90,7 +90,7 @@ class release_queue {
   }
 
   /// Fences every note unless a capture is seen, and destroys everything whose work is done.
-  DEVSPAN_DETAIL_COLD void collect() {
+  DEVSPAN_DETAIL_COMPACT void collect() {
     for_each_taken(noted_, [&](batches& one) {
       batch& notes = one.front();
       if (notes.context.has_ended()) return void(destroy(notes));
@@ -185,7 +185,7 @@ class release_queue {
     }
   }
 
-  DEVSPAN_DETAIL_COLD void fence_if_due(const queue& work) {
+  DEVSPAN_DETAIL_COMPACT void fence_if_due(const queue& work) {
     loan due{noted_, noted_.take_first([&](batch& notes) {
                return notes.context.handle() == work.context &&
                       (notes.bytes >= fence_bytes || ++notes.calls_seen >= fence_calls);
@@ -222,7 +222,7 @@ class release_queue {
     notes.bytes = others.bytes;
   }
 
-  DEVSPAN_DETAIL_COLD void wait_and_destroy() {
+  DEVSPAN_DETAIL_COMPACT void wait_and_destroy() {
     for (guarded_list<batch>* list : {&fenced_, &noted_}) {
       for_each_taken(*list, [&](batches& one) {
         batch& waiting = one.front();

@@ -12,16 +12,16 @@ namespace detail::py {
 
 /// An array on its way in: what its producer offers, before and after the checks.
 struct arrival {
-  DEVSPAN_DETAIL_OUTLINED arrival(PyObject* given, request wanted)
+  DEVSPAN_DETAIL_OUTLINED arrival(PyObject* given, import_options wanted)
       : source(given), ours(array_object::find(given)), offered(read(wanted)) {}
 
   PyObject* source;
   const any_array* ours;  ///< if it is a result of this library, which was checked before
   const producer* origin = &the<producer>;
-  offer offered;
+  imported_array offered;
 
  private:
-  offer read(request& wanted) {
+  imported_array read(import_options& wanted) {
     holdings& held = holdings::instance();
     held.owners.poll();
     held.memory.poll();
@@ -38,7 +38,7 @@ struct arrival {
 };
 
 /// Whether an array differs from a parameter in what overloads usually do.
-inline bool is_for_another_overload(const any_view& view, const demands& wanted) noexcept {
+inline bool is_for_another_overload(const any_view& view, const view_spec& wanted) noexcept {
   const placement& where = access::where(view);
   const bool has_side = wanted.kind == flavor::host ? where.for_host : where.for_device;
   return !has_side || view.dtype() != wanted.type ||
@@ -64,7 +64,7 @@ class argument_base {
  protected:
   /// What the binder must keep alive while a view is in use.
   DEVSPAN_DETAIL_OUTLINED object hold_view(arrival& array) {
-    offer& offered = array.offered;
+    imported_array& offered = array.offered;
     loan_.lend(offered.view.stream(), offered.stream.get());
     if (array.ours != nullptr) return borrow(array.source);
     object source = claim_if_capsule(array);
@@ -96,7 +96,7 @@ class argument_base {
   }
 
   static shared_resource make_owner(arrival& array, object source, object storage) {
-    offer& offered = array.offered;
+    imported_array& offered = array.offered;
     return shared_resource(new python_resource(offered.view, *array.origin,
                                                {std::move(source), std::move(offered.support),
                                                 std::move(storage), std::move(offered.stream)}));
@@ -141,7 +141,7 @@ class argument : public argument_base {
     arrival array(source, {memory, !is_same<T, plain>});
     any_view& described = array.offered.view;
     if constexpr (memory != side::either) {
-      is_declined_ = may_decline && is_for_another_overload(described, demands_of<plain>);
+      is_declined_ = may_decline && is_for_another_overload(described, view_spec_of<plain>);
       if (is_declined_) return nullptr;
     }
     const trust checked_by = array.ours != nullptr ? trust::caller : trust::driver;

@@ -46,7 +46,7 @@ inline dtype dtype_from_typestr(const std::string& text) {
 }
 
 /// Describes memory whose shape and byte strides are Python tuples. `strides` may be null.
-inline any_view describe_tuples(description source, PyObject* shape, PyObject* strides) {
+inline any_view describe_tuples(raw_view source, PyObject* shape, PyObject* strides) {
   index_t extents[max_rank];
   index_t steps[max_rank];
   source.rank = to_dims(shape, "the shape", extents);
@@ -87,7 +87,7 @@ inline any_view read_interface(PyObject* entries, object strides = {}) {
   }
   const object data = to_pair(required("data").get(), "'data'");
   const object stream = entry("stream");
-  description source;
+  raw_view source;
   source.address = item(data, 0) == Py_None ? 0 : to_address(item(data, 0));
   source.read_only = is_true(borrow(item(data, 1)));
   source.type = dtype_from_typestr(text_of(required("typestr").get()));

@@ -16,7 +16,7 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
 template <class... Slots>
-DEVSPAN_DETAIL_COLD complaint first_complaint(Slots&... slots) {
+DEVSPAN_DETAIL_COMPACT complaint first_complaint(Slots&... slots) {
   complaint found;
   [[maybe_unused]] int position = 0;
   [[maybe_unused]] const auto is_fine = [&](auto& slot) {
@@ -77,8 +77,8 @@ class bound_function<Binder, Function, Result (*)(Parameters...)> : public recor
     }
   }
 
-  DEVSPAN_DETAIL_COLD static void explain_refusal(const record& self, PyObject* const* arguments,
-                                                  binding::refusals& refused) {
+  DEVSPAN_DETAIL_COMPACT static void explain_refusal(const record& self, PyObject* const* arguments,
+                                                     binding::refusals& refused) {
     const auto load = [&](auto&&... slots) {
       (slots.load(*arguments++), ...);
       return first_complaint(slots...);

@@ -26,7 +26,7 @@ struct remedies {
 };
 
 /// The array that a new one is to resemble.
-struct model {
+struct example_array {
   PyObject* array;
   const any_view& view;  ///< of all of it, as it was when it arrived
   bool is_current;       ///< it arrived in this call, so Python has had no chance to change it
@@ -39,7 +39,7 @@ class producer {
   [[nodiscard]] virtual bool made(PyObject* /*array*/) const { return true; }
 
   /// Describes an array, and refuses one whose values are not what its memory says.
-  [[nodiscard]] virtual offer read(PyObject* array, const request& wanted) const {
+  [[nodiscard]] virtual imported_array read(PyObject* array, const import_options& wanted) const {
     return read_by_protocol(array, wanted);
   }
 
@@ -52,7 +52,7 @@ class producer {
   [[nodiscard]] virtual bool is_immutable() const noexcept { return false; }
 
   /// A row-major array from its own allocator, or null if devspan is to allocate and `adopt`.
-  [[nodiscard]] virtual object allocate(const model& /*like*/, dtype /*type*/,
+  [[nodiscard]] virtual object allocate(const example_array& /*like*/, dtype /*type*/,
                                         dims_ref /*shape*/) const {
     return nullptr;
   }
@@ -76,8 +76,8 @@ class producer {
 /// A producer whose arrays never change, though it exports them without saying so.
 class immutable_producer : public producer {
  public:
-  [[nodiscard]] offer read(PyObject* array, const request& wanted) const override {
-    offer found = read_by_protocol(array, wanted);
+  [[nodiscard]] imported_array read(PyObject* array, const import_options& wanted) const override {
+    imported_array found = read_by_protocol(array, wanted);
     const any_view& view = found.view;
     found.view = any_view(access{}, view.address(), view.dtype(), view.shape(), view.strides(),
                           true, access::where(view));

@@ -25,7 +25,7 @@ struct route {
   const DLPackExchangeAPI* exchange = nullptr;
 };
 
-DEVSPAN_DETAIL_COLD inline route choose_route(PyObject* array) {
+DEVSPAN_DETAIL_COMPACT inline route choose_route(PyObject* array) {
   const producer* const* candidate = producers;
   while (!(*candidate)->made(array)) ++candidate;
   return {*candidate, find_exchange(type_of(array))};
@@ -49,7 +49,7 @@ inline route route_of(PyObject* array) {
 
 /// Whether this thread's current stream in some framework is being captured. A thread that is not
 /// in Python has none, and is never made to wait for the GIL.
-DEVSPAN_DETAIL_COLD inline bool is_framework_capturing() {
+DEVSPAN_DETAIL_COMPACT inline bool is_framework_capturing() {
   if (is_shutting_down() || !may_hold_gil()) return false;
   const gil lock;
   bool is_capturing = false;
@@ -67,7 +67,7 @@ DEVSPAN_DETAIL_COLD inline bool is_framework_capturing() {
 /// The Python expression, such as "x.contiguous()", that mends an argument which was refused with
 /// `code`. It is empty if the array's framework has none.
 DEVSPAN_DETAIL_COLD inline std::string remedy_for(PyObject* source, const char* name,
-                                                  const demands& wanted, errc code) {
+                                                  const view_spec& wanted, errc code) {
   const remedies known = route_of(source).origin->suggests();
   const char* pattern = nullptr;
   if (code == errc::dtype_mismatch && wanted.type.lanes == 1 &&

@@ -11,7 +11,7 @@ namespace detail::py {
 enum class side : std::uint8_t { device, host, either };
 
 /// What a parameter asks of an array, and what is known of the array's type.
-struct request {
+struct import_options {
   side memory = side::either;
   bool takes_tracked = false;  ///< it takes an array that autograd is tracking
   bool is_fresh = false;       ///< the framework has just allocated it for us, so it hides nothing
@@ -19,9 +19,10 @@ struct request {
 };
 
 /// An array as its producer describes it, before any check against the driver.
-struct offer {
+struct imported_array {
   // As an aggregate it would be cleared first, all 16 axes of it.
-  offer(const any_view& described, object memory_owner = {}, object stream_owner = {}) noexcept
+  imported_array(const any_view& described, object memory_owner = {},
+                 object stream_owner = {}) noexcept
       : view(described), support(std::move(memory_owner)), stream(std::move(stream_owner)) {}
 
   any_view view;
@@ -59,7 +60,7 @@ inline stream_ref current_stream(const DLPackExchangeAPI& table, const DLDevice&
   return static_cast<CUstream>(stream);
 }
 
-inline offer read_exchange(PyObject* array, const DLPackExchangeAPI& table) {
+inline imported_array read_exchange(PyObject* array, const DLPackExchangeAPI& table) {
   DLManagedTensorVersioned* tensor = nullptr;
   check_exchange(table.managed_tensor_from_py_object_no_sync(array, &tensor));
   object capsule = make_capsule(dlpack_ptr<DLManagedTensorVersioned>(tensor));
@@ -73,7 +74,8 @@ inline offer read_exchange(PyObject* array, const DLPackExchangeAPI& table) {
 }
 
 /// Through `__dlpack__`. The producer is asked to make `stream` wait, which the view then takes.
-inline offer read_dlpack(PyObject* array, side wanted, stream_ref stream = stream_ref::legacy()) {
+inline imported_array read_dlpack(PyObject* array, side wanted,
+                                  stream_ref stream = stream_ref::legacy()) {
   const placement where = ask_placement(array, stream);
   if (!where.for_device && wanted == side::device) fail_on_host(array);
   object capsule = ask_capsule(attribute(array, "__dlpack__"), where);
@@ -96,7 +98,7 @@ inline offer read_dlpack(PyObject* array, side wanted, stream_ref stream = strea
 }
 
 /// By the best protocol that the array has. A refusal is passed on, never retried by a laxer one.
-inline offer read_by_protocol(PyObject* array, const request& wanted) {
+inline imported_array read_by_protocol(PyObject* array, const import_options& wanted) {
   if (wanted.exchange != nullptr) return read_exchange(array, *wanted.exchange);
   if (optional_attribute(array, "__dlpack__")) return read_dlpack(array, wanted.memory);
   const object entries = optional_attribute(array, "__cuda_array_interface__");

@@ -120,8 +120,8 @@ inline object describe_record(const record& entry, const binding::parameter* res
 }
 
 /// Adds `entry` to this library's records, and to the overloads in `module.__devspan__[name]`.
-DEVSPAN_DETAIL_COLD inline void publish(PyObject* module, record& entry,
-                                        const binding::parameter* results, int count) {
+DEVSPAN_DETAIL_COMPACT inline void publish(PyObject* module, record& entry,
+                                           const binding::parameter* results, int count) {
   entry.full_name = text_of(attribute(module, "__name__").get()) + '.' + entry.name;
   object functions = optional_attribute(module, "__devspan__");
   if (!functions) {

@@ -9,7 +9,7 @@ namespace detail::py {
 /// A new array from the allocator of the framework that made `like`, or null if it has none. If
 /// that is out of memory, whatever devspan holds for nobody is freed, and it is asked again.
 inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref shape) {
-  const model source{like.source(), like.view, !like.is_kept && !like.is_result};
+  const example_array source{like.source(), like.view, !like.is_kept && !like.is_result};
   try {
     return like.origin.allocate(source, type, shape);
   } catch (const raised& failure) {
@@ -22,7 +22,7 @@ inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref 
 /// A result that a framework allocated.
 inline owned_view adopt_result(object made, dtype type, dims_ref shape) {
   arrival array(made.get(), {side::device, false, true});
-  offer& offered = array.offered;
+  imported_array& offered = array.offered;
   if (offered.view.dtype() != type || offered.view.shape() != shape) {
     fail(errc::unsupported, "expected the framework to allocate ", type_name{type}, " of shape ",
          tuple_of{shape}, ", got ", type_name{offered.view.dtype()}, " ", summary{offered.view});
@@ -125,7 +125,7 @@ Array result_like(const Like& like, dtype type, dims_ref shape) {
     if constexpr (is_same<Array, any_array>) {
       return {access{}, made.view, std::move(made.owner)};
     } else {
-      require_viewable(made.view, demands_of<Array>);
+      require_viewable(made.view, view_spec_of<Array>);
       return {access{}, assume<typename Array::view_type>(made.view), std::move(made.owner)};
     }
   } else if constexpr (std::is_convertible_v<const Like&, any_array>) {

@@ -24,7 +24,7 @@ class fixed_text {
   std::size_t size = 0;
 };
 
-constexpr fixed_text spell(const demands& wanted) noexcept {
+constexpr fixed_text spell(const view_spec& wanted) noexcept {
   fixed_text text;
   text << (wanted.kind == flavor::host ? "HostArray[dtype=" : "DeviceArray[dtype=");
   const kind_name kind = name_of(wanted.type.kind);
@@ -43,7 +43,7 @@ constexpr fixed_text spell(const demands& wanted) noexcept {
 template <class T, class View = view_type_of<T>>
 constexpr fixed_text spell() noexcept {
   if constexpr (view_traits<View>::is_view) {
-    return spell(demands_of<View>);
+    return spell(view_spec_of<View>);
   } else {
     return fixed_text() << (is_same<T, stream_ref>       ? "Stream | int | None"
                             : is_same<T, device_address> ? "typing.SupportsIndex"

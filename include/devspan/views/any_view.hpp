@@ -11,7 +11,7 @@ DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
 /// What a typed view demands of its source.
-struct demands {
+struct view_spec {
   flavor kind;
   dtype type;
   uintptr alignment;
@@ -27,12 +27,12 @@ struct demands {
 /// `Wanted` is a typed view or a `device_array`.
 template <class Wanted, class T = typename Wanted::element_type,
           class Traits = view_traits<view_type_of<Wanted>>>
-DEVSPAN_DETAIL_LOCAL_VARIABLE constexpr demands demands_of{
+DEVSPAN_DETAIL_LOCAL_VARIABLE constexpr view_spec view_spec_of{
     Traits::kind, dtype_of<T>, alignof(T), Traits::rank, !std::is_const_v<T>, is_array<Wanted>};
 
 /// The C++ type that is like `wanted`, but has the elements and the rank of `view`.
 DEVSPAN_DETAIL_COLD inline std::string fitting_type(const any_view& view, const char* element,
-                                                    const demands& wanted) {
+                                                    const view_spec& wanted) {
   constexpr const char* names[] = {"device_span", "contiguous_view", "strided_view", "host_view"};
   std::string text = wanted.is_array ? "device_array" : names[static_cast<int>(wanted.kind)];
   text += concat(wanted.writes ? "<" : "<const ", element);
@@ -40,8 +40,8 @@ DEVSPAN_DETAIL_COLD inline std::string fitting_type(const any_view& view, const 
   return text + (wanted.rank == any_rank ? ", any_rank>" : concat(", ", view.rank(), ">"));
 }
 
-[[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view, const demands& wanted,
-                                                        const char* name) {
+[[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view,
+                                                        const view_spec& wanted, const char* name) {
   std::string remedy = "convert the array";
   if (const char* spelling = cpp_spelling(view.dtype())) {
     remedy += " or use " + fitting_type(view, spelling, wanted);
@@ -75,7 +75,7 @@ inline void require_distinct_elements(const any_view& view, const char* name) {
 }
 
 /// Every check that needs no driver. A refusal opens with `name`.
-inline void require_viewable(const any_view& view, const demands& wanted,
+inline void require_viewable(const any_view& view, const view_spec& wanted,
                              const char* name = nullptr) {
   if (wanted.kind != flavor::host) {
     require_device_access(view, name);
@@ -117,7 +117,7 @@ View assume(const any_view& view) noexcept {
 
 template <class View>
 View checked_cast(const any_view& view, const char* name) {
-  require_viewable(view, demands_of<View>, name);
+  require_viewable(view, view_spec_of<View>, name);
   return assume<View>(view);
 }
 

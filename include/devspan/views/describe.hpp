@@ -10,7 +10,7 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// What a source says about its memory.
-struct description {
+struct raw_view {
   std::uintptr_t address = 0;
   dtype type;
   int rank = 0;
@@ -47,7 +47,7 @@ inline void require_addressable(const any_view& view) {
        hex{view.address()}, "; check the address, and the strides' unit");
 }
 
-inline any_view describe(const description& source) {
+inline any_view describe(const raw_view& source) {
   require_rank(source.rank);
   if (source.rank > 0 && source.shape == nullptr) {
     fail(errc::invalid_argument, "expected a shape for rank ", source.rank, ", got a null shape");

@@ -129,7 +129,7 @@ class reader {
 
   /// On a GPU, XLA can drop an alias when it writes a result straight into a loop's stacked output.
   /// So the attribute "devspan.alias.<operand>" repeats the alias, and the old value is copied.
-  DEVSPAN_DETAIL_COLD bool restore_old_value(std::int64_t operand) const {
+  DEVSPAN_DETAIL_COMPACT bool restore_old_value(std::int64_t operand) const {
     const scalar* alias = find_scalar(concat("devspan.alias.", operand));
     const std::int64_t result = alias != nullptr ? convert_scalar<std::int64_t>(*alias) : -1;
     if (result < 0 || result >= call_.results.size) return false;
@@ -163,7 +163,7 @@ class reader {
 
   [[nodiscard]] any_view view_of_buffer(const buffer& given, bool writes) const {
     require_rank(given.rank);
-    description source;
+    raw_view source;
     source.address = reinterpret_cast<std::uintptr_t>(given.data);
     source.type = dtype_from(given.type);
     source.rank = static_cast<int>(given.rank);

@@ -18,8 +18,8 @@ inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
 }
 
 /// `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COLD inline method choose_reduction(const reduction_job& job,
-                                                   int pack_length) noexcept {
+DEVSPAN_DETAIL_COMPACT inline method choose_reduction(const reduction_job& job,
+                                                      int pack_length) noexcept {
   const plan& layout = job.layout;
   const method otherwise =
       layout.size() >= job.rules.reduce_tile_min_elements ? method::tile : method::general;
@@ -55,7 +55,8 @@ inline stepping stepping_for(const reduction_job& job, index_t steps) noexcept {
                     job.is_columnar ? 1 : lanes_for(job.layout, axis, warp_threads));
 }
 
-DEVSPAN_DETAIL_COLD inline index_t tile_budget(const reduction_job& job, bool is_short) noexcept {
+DEVSPAN_DETAIL_COMPACT inline index_t tile_budget(const reduction_job& job,
+                                                  bool is_short) noexcept {
   const policy& rules = job.rules;
   const index_t room = is_short ? rules.tile_bytes : rules.gpu.shared_for(job.resident_tiles()) / 2;
   const index_t bytes = job.layout.size() * job.layout.operands[0].element_size;

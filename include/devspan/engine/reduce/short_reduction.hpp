@@ -18,7 +18,7 @@ struct short_table {
 
   /// The elements are listed in the order of the last operand's strides, so that `argmax`'s index
   /// grows.
-  DEVSPAN_DETAIL_COLD short_table(const tile_plan& tile, int reduced_rank, int k) noexcept {
+  DEVSPAN_DETAIL_COMPACT short_table(const tile_plan& tile, int reduced_rank, int k) noexcept {
     const plan& layout = tile.layout();
     const plan::operand& last = layout.operands[layout.operand_count - 1];
     index_t listed = 1;
@@ -49,7 +49,7 @@ class short_reduction<type_list<In...>> {
  public:
   static constexpr int threads = tuning::tile_threads;
 
-  DEVSPAN_DETAIL_COLD short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
+  DEVSPAN_DETAIL_COMPACT short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
       : short_reduction(tile, job, tile_order::along_runs(tile)) {}
 
   [[nodiscard]] u32 blocks() const noexcept { return grid_.tile_count(); }
@@ -82,8 +82,8 @@ class short_reduction<type_list<In...>> {
     index_t result_stride;
   };
 
-  DEVSPAN_DETAIL_COLD short_reduction(const tile_plan& tile, const reduction_job& job,
-                                      const tile_order& order) noexcept
+  DEVSPAN_DETAIL_COMPACT short_reduction(const tile_plan& tile, const reduction_job& job,
+                                         const tile_order& order) noexcept
       : shared_bytes_(tile.shared_bytes()),
         length_(static_cast<u32>(tile.size() / tile.kept_size())),
         tables_{short_table(tile, job.reduced_rank, In::number)...},

@@ -47,8 +47,8 @@ class tile_plan {
   };
 
   /// Grows the tile while it fits `budget` bytes of shared memory.
-  DEVSPAN_DETAIL_COLD tile_plan(const shared_sources& sources, index_t budget,
-                                reduced_axes reduced = {max_rank, false}) noexcept
+  DEVSPAN_DETAIL_COMPACT tile_plan(const shared_sources& sources, index_t budget,
+                                   reduced_axes reduced = {max_rank, false}) noexcept
       : layout_(sources.layout()),
         sources_(sources),
         first_kept_(smaller(reduced.rank, layout_.rank)),
@@ -102,7 +102,7 @@ class tile_plan {
   }
 
   /// Where operand `k`'s own element (0, 0, ...) lies, in a region that it may share.
-  [[nodiscard]] DEVSPAN_DETAIL_COLD int first_place(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int first_place(int k) const noexcept {
     index_t place = regions_[k].origin + sources_.byte_shift(k);
     for (int axis = 0; axis < layout_.rank; ++axis) {
       place += sources_.shift(k, axis) * regions_[k].shared_strides[axis];
@@ -111,7 +111,7 @@ class tile_plan {
   }
 
   /// How many of operand `k`'s fastest axes make up a run with gaps of at most `gap` bytes.
-  [[nodiscard]] DEVSPAN_DETAIL_COLD int run_rank(int k, index_t gap) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int run_rank(int k, index_t gap) const noexcept {
     index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       const int axis = regions_[k].axes[at];
@@ -125,7 +125,7 @@ class tile_plan {
   }
 
   /// The axis along which the next tile continues operand `k`'s runs, or -1.
-  [[nodiscard]] DEVSPAN_DETAIL_COLD int first_cut(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int first_cut(int k) const noexcept {
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       if (is_cut(regions_[k].axes[at])) return regions_[k].axes[at];
     }
@@ -133,7 +133,7 @@ class tile_plan {
   }
 
   /// Whether operand `k` uses most of each cache line that it touches, in this tile or another.
-  [[nodiscard]] DEVSPAN_DETAIL_COLD bool uses_whole_lines(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_COMPACT bool uses_whole_lines(int k) const noexcept {
     index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count && span < tuning::line_fill_min_bytes; ++at) {
       const int axis = regions_[k].axes[at];
@@ -210,7 +210,7 @@ class tile_plan {
     return neediest;
   }
 
-  DEVSPAN_DETAIL_COLD bool try_extent(int axis, index_t extent, index_t budget) noexcept {
+  DEVSPAN_DETAIL_COMPACT bool try_extent(int axis, index_t extent, index_t budget) noexcept {
     if (extent == extents_[axis]) return true;
     const index_t before = std::exchange(extents_[axis], extent);
     int rank = 0;
@@ -239,7 +239,7 @@ class tile_plan {
   }
 
   /// Places every region, and returns their total size.
-  DEVSPAN_DETAIL_COLD index_t lay_out() noexcept {
+  DEVSPAN_DETAIL_COMPACT index_t lay_out() noexcept {
     index_t used = 0;
     for (int k = 0; k < layout_.operand_count; ++k) {
       if (!layout_.operands[k].has_memory()) continue;

@@ -12,7 +12,8 @@ class cupy_producer final : public producer {
     return is_instance(array, "cupy", "ndarray");
   }
 
-  [[nodiscard]] offer read(PyObject* array, const request& /*wanted*/) const override {
+  [[nodiscard]] imported_array read(PyObject* array,
+                                    const import_options& /*wanted*/) const override {
     static quick_member data{"data"};
     static quick_member address{"ptr"};
     static quick_member handle{"ptr"};
@@ -25,7 +26,7 @@ class cupy_producer final : public producer {
     const object device = device_id.get(memory.get());
     object stream = stream_on(device.get());
 
-    description source;
+    raw_view source;
     source.address = to_address(address.get(memory.get()).get());
     source.type = dtype_from_numpy(type.get(array));
     source.where = on_device(memory_kind::device, narrow<int>(to_integer(device.get(), "a device")),
@@ -38,7 +39,8 @@ class cupy_producer final : public producer {
 
   [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
 
-  [[nodiscard]] object allocate(const model& like, dtype type, dims_ref shape) const override {
+  [[nodiscard]] object allocate(const example_array& like, dtype type,
+                                dims_ref shape) const override {
     return within(attribute(like.array, "device"), [&] {
       return call_method(module_named("cupy").get(), "empty", from_dims(shape).get(),
                          build("s", type.name().c_str()).get());

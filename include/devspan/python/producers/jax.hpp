@@ -12,7 +12,7 @@ class jax_producer final : public immutable_producer {
     return is_instance(array, "jax", "Array");
   }
 
-  [[nodiscard]] offer read(PyObject* array, const request& wanted) const override {
+  [[nodiscard]] imported_array read(PyObject* array, const import_options& wanted) const override {
     if (is_instance(array, "jax.core", "Tracer")) {
       fail(errc::wrong_memory, "expected an array with memory, got a JAX tracer; inside jit, ",
            "vmap or grad, call the function through devspan.jax.op");
@@ -21,7 +21,7 @@ class jax_producer final : public immutable_producer {
   }
 
   /// Refuses before any work is launched what `adopt` would refuse after it.
-  [[nodiscard]] object allocate(const model& /*like*/, dtype type,
+  [[nodiscard]] object allocate(const example_array& /*like*/, dtype type,
                                 dims_ref /*shape*/) const override {
     require_kept_whole(type);
     return nullptr;

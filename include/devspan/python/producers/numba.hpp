@@ -14,7 +14,8 @@ class numba_producer final : public producer {
   }
 
   /// Its interface calls a broadcast array dense, so the strides come from the array.
-  [[nodiscard]] offer read(PyObject* array, const request& /*wanted*/) const override {
+  [[nodiscard]] imported_array read(PyObject* array,
+                                    const import_options& /*wanted*/) const override {
     const any_view view = read_interface(attribute(array, "__cuda_array_interface__").get(),
                                          attribute(array, "strides"));
     return {view, nullptr, is_real(view.stream()) ? stream_owner(array) : nullptr};

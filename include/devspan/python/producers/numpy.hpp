@@ -13,7 +13,7 @@ class numpy_producer final : public producer {
   }
 
   /// A masked array exports its data without the mask.
-  [[nodiscard]] offer read(PyObject* array, const request& wanted) const override {
+  [[nodiscard]] imported_array read(PyObject* array, const import_options& wanted) const override {
     if (is_instance(array, "numpy.ma", "MaskedArray") &&
         is_true(call_method(module_named("numpy.ma").get(), "is_masked", array))) {
       fail(errc::unsupported, "expected an array with no mask, got one with masked elements; ",

@@ -14,9 +14,9 @@ class torch_producer final : public producer {
     return is_instance(array, "torch", "Tensor");
   }
 
-  [[nodiscard]] offer read(PyObject* tensor, const request& wanted) const override {
+  [[nodiscard]] imported_array read(PyObject* tensor, const import_options& wanted) const override {
     if (!wanted.takes_tracked && !wanted.is_fresh) require_untracked(tensor);
-    offer found = describe_or_explain(tensor, wanted.exchange);
+    imported_array found = describe_or_explain(tensor, wanted.exchange);
     if (wanted.is_fresh) return found;
     require_resolved(tensor, found.view.dtype().kind == dtype_kind::complex);
     require_storage(tensor, found.view);
@@ -36,7 +36,8 @@ class torch_producer final : public producer {
   [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
 
   /// By the quickest call that serves: each argument costs PyTorch a fifth of a microsecond.
-  [[nodiscard]] object allocate(const model& like, dtype type, dims_ref shape) const override {
+  [[nodiscard]] object allocate(const example_array& like, dtype type,
+                                dims_ref shape) const override {
     static name new_empty{"new_empty"};
     static PyObject* const dtype_keyword =
         build("(N)", PyUnicode_InternFromString("dtype")).release();
@@ -116,7 +117,7 @@ class torch_producer final : public producer {
 
   /// Whether this is an operator's kernel. Its tangents are the operator's affair, and asking for
   /// one fails an assertion in PyTorch.
-  DEVSPAN_DETAIL_COLD static bool is_below_autograd() {
+  DEVSPAN_DETAIL_COMPACT static bool is_below_autograd() {
     const object core = loaded_module("torch._C");
     if (!core) return false;
     const object key =
@@ -180,7 +181,7 @@ class torch_producer final : public producer {
     }
   }
 
-  static offer describe_or_explain(PyObject* tensor, const DLPackExchangeAPI* table) {
+  static imported_array describe_or_explain(PyObject* tensor, const DLPackExchangeAPI* table) {
     try {
       if (table == nullptr) return read_without_table(tensor);
       if (table->dltensor_from_py_object_no_sync == nullptr) return read_exchange(tensor, *table);
@@ -198,7 +199,7 @@ class torch_producer final : public producer {
   }
 
   /// For PyTorch before 2.10, whose `__dlpack__` serves only the current device.
-  static offer read_without_table(PyObject* tensor) {
+  static imported_array read_without_table(PyObject* tensor) {
     const placement where = ask_placement(tensor, stream_ref::legacy());
     const object detached = call_method(tensor, "detach");
     if (where.kind != memory_kind::device) return read_dlpack(detached.get(), side::either);
