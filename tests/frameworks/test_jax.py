@@ -127,8 +127,10 @@ def test_any_view_takes_every_element_type(m):
     f = devspan.jax.op(m.describe, mutates=["y"])
     names = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
     names += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    names += [f"float8_{each}" for each in ("e4m3fn", "e5m2", "e8m0fnu", "e4m3fnuz", "e5m2fnuz")]
+    names += ["float8_e4m3", "float8_e3m4", "float8_e4m3b11fnuz"]
     with enable_x64(True):
-        for name in [*names, "float8_e4m3fn", "float8_e5m2"]:
+        for name in names:
             assert (
                 bytes(f(jnp.ones(2, name), jnp.zeros(20, "uint8"))).rstrip(b"\0") == name.encode()
             )

@@ -10,35 +10,24 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-struct type_letter {
-  char letter;
-  dtype_kind kind;
-};
-
-inline constexpr type_letter type_letters[] = {{'b', dtype_kind::boolean},
-                                               {'i', dtype_kind::signed_integer},
-                                               {'u', dtype_kind::unsigned_integer},
-                                               {'f', dtype_kind::floating},
-                                               {'c', dtype_kind::complex}};
-
 /// NumPy's type string, such as "<f4"; empty for a type that has none.
 inline std::string typestr_of(dtype type) {
-  for (const auto [letter, kind] : type_letters) {
-    if (kind != type.kind || type.lanes != 1) continue;
-    return std::string{type.bits == 8 ? '|' : '<', letter} + std::to_string(type.size_bytes());
-  }
-  return {};
+  const char letter = names_of_kind(type.kind).numpy_letter;
+  if (letter == 0 || type.lanes != 1) return {};
+  return std::string{type.bits == 8 ? '|' : '<', letter} + std::to_string(type.size_bytes());
 }
 
 inline dtype dtype_from_typestr(const std::string& text) {
-  for (const auto [letter, kind] : type_letters) {
-    for (int bytes = 1; bytes <= 16 && text.size() > 2 && text[1] == letter; bytes *= 2) {
+  for (const dtype_names& row : element_types) {
+    if (text.size() < 3 || text[1] != row.numpy_letter) continue;
+    for (int bytes = 1; bytes <= 16; bytes *= 2) {
       if (text.substr(2) != std::to_string(bytes)) continue;
       if (text[0] == '>' && bytes > 1) {
         fail(errc::dtype_mismatch, "expected little-endian data, got the big-endian type ",
              text.c_str(), "; convert the array");
       }
-      if (text.find_first_of("<>|=") == 0) return {kind, static_cast<std::uint8_t>(8 * bytes), 1};
+      if (text.find_first_of("<>|=") == 0)
+        return {row.type.kind, static_cast<std::uint8_t>(8 * bytes)};
     }
   }
   fail(errc::dtype_mismatch, "expected a boolean, integer, floating or complex type, got ",

@@ -27,7 +27,7 @@ class fixed_text {
 constexpr fixed_text spell(const view_spec& wanted) noexcept {
   fixed_text text;
   text << (wanted.kind == flavor::host ? "HostArray[dtype=" : "DeviceArray[dtype=");
-  const kind_name kind = name_of(wanted.type.kind);
+  const dtype_names kind = names_of_kind(wanted.type.kind);
   text << (kind.stem != nullptr ? kind.stem : "custom");
   if (kind.stem != nullptr && wanted.type != dtype_of<bool>) {
     text << std::uint32_t{wanted.type.bits} << kind.suffix;

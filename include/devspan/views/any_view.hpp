@@ -43,7 +43,7 @@ DEVSPAN_DETAIL_COLD inline std::string fitting_type(const any_view& view, const 
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view,
                                                         const view_spec& wanted, const char* name) {
   std::string remedy = "convert the array";
-  if (const char* spelling = cpp_spelling(view.dtype())) {
+  if (const char* spelling = names_of(view.dtype()).cpp) {
     remedy += " or use " + fitting_type(view, spelling, wanted);
   }
   if (wanted.type.kind == dtype_kind::opaque) remedy = "specialise dtype_traits for your type";

@@ -125,28 +125,11 @@ struct frame {
 
 /// The element type with XLA's number `type`. Throws `unsupported` if devspan has none.
 inline dtype dtype_from(int type) {
-  switch (type) {
-    case 1: return dtype_of<bool>;
-    case 2: return dtype_of<std::int8_t>;
-    case 3: return dtype_of<std::int16_t>;
-    case 4: return dtype_of<std::int32_t>;
-    case 5: return dtype_of<std::int64_t>;
-    case 6: return dtype_of<std::uint8_t>;
-    case 7: return dtype_of<std::uint16_t>;
-    case 8: return dtype_of<std::uint32_t>;
-    case 9: return dtype_of<std::uint64_t>;
-    case 10: return {dtype_kind::floating, 16};
-    case 11: return dtype_of<float>;
-    case 12: return dtype_of<double>;
-    case 15: return {dtype_kind::complex, 64};
-    case 16: return {dtype_kind::bfloat, 16};
-    case 18: return {dtype_kind::complex, 128};
-    case 19: return {dtype_kind::float8_e5m2, 8};
-    case 20: return {dtype_kind::float8_e4m3, 8};
-    default:
-      fail(errc::unsupported, "expected an element type that devspan knows, got XLA's type ", type,
-           "; convert the array, or pass its bytes as uint8");
+  for (const dtype_names& row : element_types) {
+    if (row.xla_number == type && type != 0) return row.type;
   }
+  fail(errc::unsupported, "expected an element type that devspan knows, got XLA's type ", type,
+       "; convert the array, or pass its bytes as uint8");
 }
 
 }  // namespace detail::ffi

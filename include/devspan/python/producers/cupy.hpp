@@ -90,14 +90,11 @@ class cupy_producer final : public producer {
     static dtype last_result;
     if (type.get() == last_type) return last_result;
     const std::string spelled = text_of(type.get());
-    dtype result{dtype_kind::bfloat, 16};
-    // The 8-bit floats, which NumPy has no letter for, are DLPack's codes 7 to 14.
-    for (std::uint8_t code = 7; code <= 14 && spelled != result.name(); ++code) {
-      result = {static_cast<dtype_kind>(code), 8};
-    }
-    if (spelled != result.name()) {
-      result = dtype_from_typestr(text_of(attribute(type.get(), "str").get()));
-    }
+    const dtype_names* row = element_types;  // NumPy has no letter for the narrow floats
+    while (row != std::end(element_types) && row->type.name() != spelled) ++row;
+    const dtype result = row != std::end(element_types)
+                             ? row->type
+                             : dtype_from_typestr(text_of(attribute(type.get(), "str").get()));
     last_result = result;
     type.reset(std::exchange(last_type, type.release()));
     return result;
