@@ -6,6 +6,7 @@
 
 #include "devspan/engine/operands.hpp"
 #include "devspan/engine/pieces.hpp"
+#include "devspan/engine/pitched_copy.hpp"
 #include "devspan/memory/allocation.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -15,8 +16,8 @@ namespace detail {
 inline constexpr index_t staging_bytes = index_t{16} << 20;
 
 /// The copy engine spends about as long on a row as on 64 bytes, so many narrower ones are packed.
-inline constexpr index_t min_pitched_row_bytes = 64;
-inline constexpr index_t max_narrow_rows = 4096;
+inline constexpr std::size_t min_pitched_row_bytes = 64;
+inline constexpr std::size_t max_narrow_rows = 4096;
 
 /// Copies a plan's second operand to its first, within one side.
 struct repackers {
@@ -99,28 +100,13 @@ class transfer_end {
   shared_resource device_buffer_;
 };
 
-/// Makes the copy as one pitched transfer, if it is one. Operand 0 is the target.
+/// Makes the copy as one pitched transfer, if it is one and that is quick. Operand 0 is the target.
 inline bool copy_pitched(const plan& layout, stream_ref stream) {
-  const plan::operand& to = layout.operands[0];
-  const plan::operand& from = layout.operands[1];
-  const bool has_dense_rows =
-      to.strides[0] == to.element_size && from.strides[0] == to.element_size;
-  if (layout.rank != (has_dense_rows ? 2 : 1)) return false;
-  const int outer = layout.rank - 1;
-  const index_t width = to.element_size * (has_dense_rows ? layout.extents[0] : 1);
-  if (width < min_pitched_row_bytes && layout.extents[outer] > max_narrow_rows) return false;
-  for (const index_t pitch : {to.strides[outer], from.strides[outer]}) {
-    if (pitch < width || pitch > INT32_MAX) return false;
+  const std::optional<CUDA_MEMCPY2D> rows = as_pitched_copy(layout);
+  if (!rows || (rows->WidthInBytes < min_pitched_row_bytes && rows->Height > max_narrow_rows)) {
+    return false;
   }
-  CUDA_MEMCPY2D request{};
-  request.srcMemoryType = request.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
-  request.srcDevice = from.address;
-  request.srcPitch = magnitude(from.strides[outer]);
-  request.dstDevice = to.address;
-  request.dstPitch = magnitude(to.strides[outer]);
-  request.WidthInBytes = magnitude(width);
-  request.Height = magnitude(layout.extents[outer]);
-  check(driver().copy_2d(&request, stream), "cuMemcpy2DAsync");
+  check(driver().copy_2d(&*rows, stream), "cuMemcpy2DAsync");
   return true;
 }
 

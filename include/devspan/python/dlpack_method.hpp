@@ -1,7 +1,7 @@
 // What `__dlpack__` does for a returned array.
 #pragma once
 
-#include "devspan/memory/duplicate.hpp"
+#include "devspan/engine/duplicate.hpp"
 #include "devspan/python/owners.hpp"
 
 DEVSPAN_DETAIL_BEGIN
