@@ -1,6 +1,7 @@
 // Element types at run time, and the mapping from C++ types to them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -106,8 +107,10 @@ struct dtype_names {
   int xla_number;     ///< 0 if XLA has none, or packs it in its own way
 };
 
-// clang-format off
-inline constexpr dtype_names element_types[] = {
+/// A function, since a variable would be exported with the public types that read it.
+constexpr std::array<dtype_names, 27> element_types() noexcept {
+  // clang-format off
+  return {{
     {{dtype_kind::boolean, 8},            "bool",    "",             "bool",                       'b', 1},
     {{dtype_kind::signed_integer, 8},     "int",     "",             "std::int8_t",                'i', 2},
     {{dtype_kind::signed_integer, 16},    "int",     "",             "std::int16_t",               'i', 3},
@@ -135,12 +138,13 @@ inline constexpr dtype_names element_types[] = {
     {{dtype_kind::float6_e3m2fn, 6},      "float",   "_e3m2fn",      nullptr,                      0,   0},
     {{dtype_kind::float4_e2m1fn, 4, 2},   "float",   "_e2m1fn",      "__nv_fp4x2_e2m1",            0,   0},
     {{dtype_kind::opaque_handle, 64},     "handle",  "",             nullptr,                      0,   0},
-};
-// clang-format on
+  }};
+  // clang-format on
+}
 
 /// The type's own row, or one whose stem is null and that has no other name either.
 constexpr dtype_names names_of(dtype type) noexcept {
-  for (const dtype_names& row : element_types) {
+  for (const dtype_names& row : element_types()) {
     if (row.type == type) return row;
   }
   return {type, nullptr, "", nullptr, 0, 0};
@@ -148,7 +152,7 @@ constexpr dtype_names names_of(dtype type) noexcept {
 
 /// A row of this kind, for the name of a type of any width.
 constexpr dtype_names names_of_kind(dtype_kind kind) noexcept {
-  for (const dtype_names& row : element_types) {
+  for (const dtype_names& row : element_types()) {
     if (row.type.kind == kind) return row;
   }
   return {{kind}, nullptr, "", nullptr, 0, 0};

@@ -18,7 +18,7 @@ inline std::string typestr_of(dtype type) {
 }
 
 inline dtype dtype_from_typestr(const std::string& text) {
-  for (const dtype_names& row : element_types) {
+  for (const dtype_names& row : element_types()) {
     if (text.size() < 3 || text[1] != row.numpy_letter) continue;
     for (int bytes = 1; bytes <= 16; bytes *= 2) {
       if (text.substr(2) != std::to_string(bytes)) continue;

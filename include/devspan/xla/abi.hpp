@@ -125,7 +125,7 @@ struct frame {
 
 /// The element type with XLA's number `type`. Throws `unsupported` if devspan has none.
 inline dtype dtype_from(int type) {
-  for (const dtype_names& row : element_types) {
+  for (const dtype_names& row : element_types()) {
     if (row.xla_number == type && type != 0) return row.type;
   }
   fail(errc::unsupported, "expected an element type that devspan knows, got XLA's type ", type,

@@ -1,6 +1,8 @@
 // CuPy, whose attributes are quicker than either of its protocols.
 #pragma once
 
+#include <algorithm>
+
 #include "devspan/python/producer.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -38,6 +40,10 @@ class cupy_producer final : public producer {
   }
 
   [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
+
+  [[nodiscard]] bool can_allocate(dtype type) const override {
+    return names_of(type).numpy_letter != 0;
+  }
 
   [[nodiscard]] object allocate(const example_array& like, dtype type,
                                 dims_ref shape) const override {
@@ -90,11 +96,12 @@ class cupy_producer final : public producer {
     static dtype last_result;
     if (type.get() == last_type) return last_result;
     const std::string spelled = text_of(type.get());
-    const dtype_names* row = element_types;  // NumPy has no letter for the narrow floats
-    while (row != std::end(element_types) && row->type.name() != spelled) ++row;
-    const dtype result = row != std::end(element_types)
-                             ? row->type
-                             : dtype_from_typestr(text_of(attribute(type.get(), "str").get()));
+    const auto named = element_types();  // NumPy has no letter for the narrow floats
+    const auto is_it = [&](const dtype_names& each) { return each.type.name() == spelled; };
+    const dtype_names* const end = named.data() + named.size();
+    const dtype_names* const row = std::find_if(named.data(), end, is_it);
+    const dtype result =
+        row != end ? row->type : dtype_from_typestr(text_of(attribute(type.get(), "str").get()));
     last_result = result;
     type.reset(std::exchange(last_type, type.release()));
     return result;
