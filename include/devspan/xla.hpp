@@ -7,6 +7,7 @@
 
 #include <cstddef>
 
+#include "devspan/binding/thunk.hpp"
 #include "devspan/devspan.hpp"
 #include "devspan/xla/handler.hpp"
 
@@ -26,6 +27,7 @@ DEVSPAN_DETAIL_SAME_PLACE(buffer_list, items, XLA_FFI_Args, args);
 DEVSPAN_DETAIL_SAME_PLACE(buffer_list, items, XLA_FFI_Rets, rets);
 DEVSPAN_DETAIL_SAME_PLACE(text, size, XLA_FFI_ByteSpan, len);
 DEVSPAN_DETAIL_SAME_PLACE(scalar, value, XLA_FFI_Scalar, value);
+DEVSPAN_DETAIL_SAME_PLACE(numbers, first, XLA_FFI_Array, data);
 DEVSPAN_DETAIL_SAME_PLACE(attribute_list, names, XLA_FFI_Attrs, names);
 DEVSPAN_DETAIL_SAME_PLACE(attribute_list, values, XLA_FFI_Attrs, attrs);
 DEVSPAN_DETAIL_SAME_PLACE(new_error, code, XLA_FFI_Error_Create_Args, errc);
@@ -41,6 +43,7 @@ DEVSPAN_DETAIL_SAME_PLACE(frame, attributes, XLA_FFI_CallFrame, attrs);
 static_assert(major_version == XLA_FFI_API_MAJOR &&
                   metadata_request == XLA_FFI_Extension_Metadata &&
                   execute_stage == XLA_FFI_ExecutionStage_EXECUTE &&
+                  array_attribute == XLA_FFI_AttrType_ARRAY &&
                   scalar_attribute == XLA_FFI_AttrType_SCALAR &&
                   string_attribute == XLA_FFI_AttrType_STRING &&
                   capturable == XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE,
@@ -48,18 +51,31 @@ static_assert(major_version == XLA_FFI_API_MAJOR &&
 
 template <class Function, class Result, class... Parameters, class... Names>
 XLA_FFI_Error* handle(std::uint32_t traits, XLA_FFI_CallFrame* theirs, const char* name,
-                      const Function& function, Result (*prototype)(Parameters...),
+                      const Function& function, Result (* /*prototype*/)(Parameters...),
                       const Names&... names) noexcept {
   static_assert(std::is_void_v<Result>,
                 "devspan: XLA allocates the results; return void, and take each as a mutable view");
-  static_assert((is_readable(binding::classify<Parameters>()) && ...),
-                "devspan: under XLA a parameter is a view or a scalar; an array cannot be kept");
-  const auto body = [&](const frame& call, const placement& where) {
-    const binding::name_list<sizeof...(Parameters)> listed(names...);
-    binding::refusals refused(name);
-    if (!try_call(call, where, function, prototype, name, listed.data(), refused)) refused.raise();
+  static_assert(
+      (binding::can_xla_pass(binding::classify<Parameters>()) && ...),
+      "devspan: under XLA a parameter is a view or a plain value; an array cannot be kept");
+  constexpr int arity = sizeof...(Parameters);
+  binding::require_names<arity, sizeof...(Names)>();
+  static_assert((std::is_convertible_v<const Names&, const char*> && ...),
+                "devspan: a parameter's name is a string, such as \"x\"");
+  const auto callable = [&](Parameters... arguments) {
+    function(std::forward<Parameters>(arguments)...);
   };
-  return static_cast<XLA_FFI_Error*>(serve(*reinterpret_cast<const frame*>(theirs), traits, body));
+  const char* listed[arity + 1] = {names...};
+  std::string positional[arity + 1];
+  binding::overload only = binding::describe_overload<binding::native_types>(callable);
+  only.names = listed;
+  const auto find = [&](const frame& /*call*/) {
+    for (int at = sizeof...(Names); at < arity; ++at) {
+      listed[at] = (positional[at] = binding::positional_name(at)).c_str();
+    }
+    return binding::function{name, &only};
+  };
+  return static_cast<XLA_FFI_Error*>(serve(*reinterpret_cast<const frame*>(theirs), traits, find));
 }
 
 }  // namespace detail::ffi
@@ -85,7 +101,8 @@ inline constexpr capturable_t capturable{};
 /// - Const views take the operands in order, and mutable views take the results. All are row-major,
 ///   checked as any view is, and on XLA's stream.
 /// - Any further operand is a result's old value, and must be aliased to it.
-/// - A scalar is the attribute with its parameter's name. Without `names`, those are "arg0" and on.
+/// - A scalar, a string or a list of numbers is the attribute with its parameter's name. Without
+///   `names`, those are "arg0" and on. A complex number is an array of two floats.
 /// - An `any_view` named "y" is an operand, unless the attribute "y.written" is true.
 /// - For a `std::optional` or `std::vector` of views, the attribute with its name counts them.
 ///

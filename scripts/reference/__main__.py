@@ -69,8 +69,9 @@ SECTIONS = [
     (
         "With either binder",
         "nanobind.hpp pybind11.hpp",
-        "python/results python/detached python/owners",
+        "python/annotations python/detached python/services",
     ),
+    ("Results for Python", "nanobind.hpp pybind11.hpp", "python/empty"),
     ("XLA", "xla.hpp", "xla"),
 ]
 

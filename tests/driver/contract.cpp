@@ -40,6 +40,26 @@ TEMPLATE_TEST_CASE("host, freed and truncated addresses are refused", "", fake_c
   CHECK(make_span<float>(cuda.device_memory(16), 4).device() == 0);
 }
 
+TEMPLATE_TEST_CASE("arrays that share the driver's answer are each checked", "", fake_cuda,
+                   real_cuda) {
+  TestType cuda;
+  auto* memory = static_cast<float*>(cuda.device_memory(1000));
+  auto* other = static_cast<float*>(cuda.managed_memory(16));
+  pointer_info answer;
+  const auto located = [&](float* first, index_t size) {
+    any_view view = make_span<float>(unchecked, first, size);
+    detail::locate(view, answer);
+    return view;
+  };
+  CHECK(located(memory, 10).context() == cuda.primary_context());
+  const any_view later = located(memory + 240, 10);
+  CHECK(later.address() == reinterpret_cast<std::uintptr_t>(memory + 240));
+  CHECK(later.context() == cuda.primary_context());
+  CHECK_REFUSED(located(memory + 241, 10), out_of_bounds, {"1000 bytes"});
+  CHECK(located(other, 4).kind() == memory_kind::managed);
+  CHECK(located(memory, 1).kind() == memory_kind::device);
+}
+
 TEMPLATE_TEST_CASE("a view stays inside its allocation", "", fake_cuda, real_cuda) {
   TestType cuda;
   auto* memory = static_cast<float*>(cuda.device_memory(1000));

@@ -5,5 +5,9 @@
 
 // After the binder's header.
 #include "functions.hpp"
+#include "parameters.hpp"
 
-NB_MODULE(def_nanobind, m) { test::bind(m); }
+NB_MODULE(def_nanobind, m) {
+  test::bind(m);
+  test::bind_parameters(m);
+}

@@ -4,5 +4,9 @@
 
 // After the binder's header.
 #include "functions.hpp"
+#include "parameters.hpp"
 
-PYBIND11_MODULE(def_pybind11, m) { test::bind(m); }
+PYBIND11_MODULE(def_pybind11, m) {
+  test::bind(m);
+  test::bind_parameters(m);
+}

@@ -43,6 +43,22 @@ def test_a_detached_parameter_takes_a_tensor_that_requires_grad(m):
         m.detached_sum(torch._neg_view(x))
 
 
+class Subclass(torch.Tensor):
+    pass
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor, torch.nn.Parameter, Subclass])
+def test_the_flags_of_every_kind_of_tensor_are_read_at_each_call(m, device, kind):
+    x = torch.Tensor._make_subclass(kind, torch.ones(4, device=device))
+    assert describe(m, x).shape == [4]
+    with pytest.raises(ValueError, match="requires grad"):
+        m.describe(x.requires_grad_())
+    assert describe(m, x.requires_grad_(False)).shape == [4]
+    torch._C._set_neg(x, True)
+    with pytest.raises(ValueError, match="resolve_neg"):
+        m.describe(x)
+
+
 class Wrapper(torch.Tensor):
     @classmethod
     def __torch_dispatch__(cls, *_):

@@ -379,6 +379,12 @@ void add_memory_calls(devspan::detail::driver_table& table) {
     return succeed([&] { *address = state.get(); });
   };
   table.free_pinned = [](void*) { return queue([] { return finish_all(), "wait and free"; }); };
+  table.set_bytes = [](CUdeviceptr to, unsigned char byte, std::size_t bytes, CUstream stream) {
+    return queue([&] {
+      std::memset(reinterpret_cast<void*>(to), byte, bytes);
+      return "set on " + name_of(stream);
+    });
+  };
   table.copy = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
     return queue([&] { return copy_bytes(to, from, bytes), "copy on " + name_of(stream); });
   };

@@ -7,6 +7,7 @@
 #include "devspan/core/yielding.hpp"
 #include "devspan/engine/copy_routes.hpp"
 #include "devspan/memory/array.hpp"
+#include "devspan/memory/bound_call.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 
@@ -43,13 +44,15 @@ void copy(const X& x, const Y& y, std::optional<stream_ref> stream = {}) {
 ///
 /// The array is on `x`'s device and on `stream`, which defaults to `x`'s. Host memory goes to the
 /// stream's device, and by default to the legacy stream. The rules are otherwise those of `copy`.
+/// In a bound function that PyTorch or CuPy called, memory on the call's stream comes from their
+/// pool.
 template <class X, DEVSPAN_DETAIL_YIELDS>
 [[nodiscard]] auto contiguous_copy(const X& x,
                                    DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
   detail::require_operand<X>();
   const any_view& source = detail::view_of(x);
-  auto made =
-      detail::allocate(source.dtype(), source.shape(), detail::placement_of_copy(source, stream));
+  auto made = detail::allocate_temporary(source.dtype(), source.shape(),
+                                         detail::placement_of_copy(source, stream));
   devspan::copy(x, detail::dense_like<X>(made.view), stream);
   if constexpr (detail::is_untyped<X>) {
     return any_array(detail::access{}, made.view, std::move(made.owner));

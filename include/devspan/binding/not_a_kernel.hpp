@@ -9,13 +9,13 @@
 #include <type_traits>
 #include <utility>
 
-#include "devspan/binding/parameter.hpp"
+#include "devspan/binding/classify.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::binding {
 
 constexpr bool is_device_view(const parameter& each) noexcept {
-  return each.kind == category::view && each.needs != nullptr && each.needs->kind != flavor::host;
+  return each.holds == category::view && each.spec != nullptr && each.spec->kind != flavor::host;
 }
 
 /// Only a function with a device view is watched, since asking the runtime starts CUDA.

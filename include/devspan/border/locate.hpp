@@ -90,12 +90,24 @@ DEVSPAN_DETAIL_COMPACT inline void locate_unknown(any_view& view) {
   where.device = device_of(where.context);
 }
 
-/// Checks a view labelled as GPU memory against the driver, and completes its placement.
-inline void locate(any_view& view) {
+/// Whether the driver's answer about one address also holds for another: both are in one plain
+/// allocation on the device, as small arrays from a framework's pool usually are.
+inline bool also_describes(const pointer_info& info, uintptr address) noexcept {
+  const bool is_plain = info.kind == memory_kind::device && info.context != nullptr;
+  return is_plain && address - info.base < info.size_bytes;
+}
+
+/// Checks a view labelled as GPU memory against the driver, and completes its placement. `info` is
+/// the answer about the array before it in the same call, and is left with this one's.
+inline void locate(any_view& view, pointer_info& info) {
   placement& where = access::where(view);
   if (view.empty() || !where.for_device) return;
 
-  const pointer_info info = query_pointer(view.address());
+  if (also_describes(info, view.address())) {
+    info.kernel_address = view.address();
+  } else {
+    info = query_pointer(view.address());
+  }
   if (!info.known()) return locate_unknown(view);
   require_inside(view, info);
 
@@ -112,6 +124,11 @@ inline void locate(any_view& view) {
     view = any_view(access{}, info.kernel_address, view.dtype(), view.shape(), view.strides(),
                     view.read_only(), where);
   }
+}
+
+inline void locate(any_view& view) {
+  pointer_info none;
+  locate(view, none);
 }
 
 /// Checks that a view labelled as host memory is not GPU memory. Never initialises CUDA: before

@@ -77,6 +77,32 @@ inline void append(std::string& text, named part) {
   if (part.name != nullptr) text.append(part.name).append(": ");
 }
 
+/// What a caller can do about an array that was refused. Each language words it in its own way.
+enum class remedy : std::uint8_t { convert, make_contiguous, move_to_gpu, move_to_host };
+
+/// A remedy, in the words for a C++ caller.
+struct advice {
+  remedy kind;
+  const char* words;
+  const void* subject = nullptr;  ///< the address of the array, unless the message names it
+};
+
+inline void append(std::string& text, advice part) { text.append("; ").append(part.words); }
+
+/// An error whose message ends in `advice`.
+class advised_error : public error {
+ public:
+  advised_error(errc code, const std::string& message, advice given)
+      : error(code, message),
+        kind(given.kind),
+        advice_length(std::char_traits<char>::length(given.words)),
+        subject(given.subject) {}
+
+  remedy kind;
+  std::size_t advice_length;  ///< of its words, at the end of `what()`
+  const void* subject;
+};
+
 /// A part of any kind, so that one function serves every message.
 class any_part {
  public:
@@ -111,10 +137,21 @@ std::string concat(Parts... parts) {
   throw error(code, join(parts));
 }
 
+[[noreturn]] DEVSPAN_DETAIL_COLD inline void throw_advised(advice given, errc code,
+                                                           std::initializer_list<any_part> parts) {
+  throw advised_error(code, join(parts), given);
+}
+
 /// Throws. The text is built out of line, so a check costs its caller only a branch.
 template <class... Parts>
 [[noreturn]] DEVSPAN_DETAIL_COLD void fail(errc code, Parts... parts) {
   throw_joined(code, {parts...});
+}
+
+/// The same, with a remedy that ends the message.
+template <class... Parts>
+[[noreturn]] DEVSPAN_DETAIL_COLD void fail(advice given, errc code, Parts... parts) {
+  throw_advised(given, code, {parts..., given});
 }
 
 }  // namespace detail

@@ -69,7 +69,7 @@ class participant_set {
       static_assert(!view_traits<view_type_of<Operands>>::is_host,
                     "devspan: a kernel cannot use a host_view; copy it to the GPU first");
       if constexpr (is_same<view_type_of<Operands>, any_view>) {
-        require_device_access(view_of(operands));
+        if (!operands.empty()) require_device_access(view_of(operands));
       }
       insert(participant(view_of(operands)));
     } else if constexpr (is_optional<Operands>) {
@@ -78,6 +78,12 @@ class participant_set {
       for (const auto& operand : operands) add(operand);
     }
   }
+
+  /// Whether any of them has memory.
+  [[nodiscard]] bool has_memory() const noexcept {
+    return size_ > 1 || (size_ == 1 && items_[0].has_memory);
+  }
+  void clear() noexcept { size_ = 0; }
 
   operator participants() const noexcept { return {items_, items_ + size_}; }
 

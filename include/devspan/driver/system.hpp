@@ -44,6 +44,17 @@ inline void* find_driver_symbol(const char* name) noexcept {
 #endif
 }
 
+/// A function of a Linux library that is already loaded, or null.
+inline void* find_loaded_symbol([[maybe_unused]] const char* library_name,
+                                [[maybe_unused]] const char* name) noexcept {
+#ifdef __linux__
+  void* const library = dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
+  return library == nullptr ? nullptr : dlsym(library, name);
+#else
+  return nullptr;
+#endif
+}
+
 /// Keeps this shared library in memory for good, whoever unloads it. Arrays and graphs call back
 /// into the library that made them, and may outlive its user's handle.
 DEVSPAN_DETAIL_OUTLINED inline void stay_loaded() noexcept {

@@ -51,6 +51,7 @@
   X(free, "cuMemFree", CUdeviceptr)                                                               \
   X(allocate_pinned, "cuMemAllocHost", void**, std::size_t)                                       \
   X(free_pinned, "cuMemFreeHost", void*)                                                          \
+  X(set_bytes, "cuMemsetD8Async", CUdeviceptr, unsigned char, std::size_t, CUstream)              \
   X(copy, "cuMemcpyAsync", CUdeviceptr, CUdeviceptr, std::size_t, CUstream)                       \
   X(copy_2d, "cuMemcpy2DAsync", const CUDA_MEMCPY2D*, CUstream)                                   \
   X(copy_peer, "cuMemcpyPeerAsync", CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t,  \

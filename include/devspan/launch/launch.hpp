@@ -7,6 +7,7 @@
 
 #include "devspan/driver/kernel_launcher.hpp"
 #include "devspan/driver/work_scope.hpp"
+#include "devspan/memory/bound_call.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
@@ -107,9 +108,13 @@ Parameter to_parameter(const Argument& argument) {
 }
 
 DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const launch_config& config,
-                                                    participants operands,
+                                                    participant_set& operands,
                                                     std::initializer_list<const void*> arguments) {
   if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
+  if (bound_call* call = config.stream || operands.has_memory() ? nullptr : current_call()) {
+    operands.clear();
+    call->add_arrays_to(operands);
+  }
   work_scope scope(operands, config.stream);
   const auto try_launch = [&] {
     return cudaLaunchKernel(kernel, config.grid, config.block,
@@ -132,6 +137,7 @@ DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const la
 
 /// `kernel<<<grid, block, shared_bytes>>>(arguments...)`, inside the `launch_scope` of the views
 /// and arrays among the arguments. The first that the kernel can write to counts as the output.
+/// With no view and no stream, a launch in a bound function runs on the stream of that call.
 ///
 /// Each argument converts to its parameter. An array gives its view. A view that promises less than
 /// the parameter, in layout or rank, is checked as by `any_view::as`. An empty `std::optional`

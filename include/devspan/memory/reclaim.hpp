@@ -40,6 +40,12 @@ class freeing_streams {
   guarded_list<entry> streams_;
 };
 
+/// Set once this library has `holdings`. A caller that only polls them need not compile them.
+inline std::atomic<void (*)()> poll_holdings{nullptr};
+
+/// In a library from `devspan.load`, frees what the Python package's runtime holds for nobody.
+inline std::atomic<void (*)()> reclaim_in_runtime{nullptr};
+
 /// Each shared library has its own.
 struct holdings {
   release_queue memory;     ///< from `allocate`
@@ -47,6 +53,10 @@ struct holdings {
   release_queue callbacks;  ///< users' owners that a graph held, which the next allocation awaits
   block_cache blocks;
   freeing_streams pools;
+
+  holdings() noexcept {
+    poll_holdings = [] { instance().memory.poll(); };
+  }
 
   /// It is never destroyed, so that it also serves the destructors of static objects.
   DEVSPAN_DETAIL_OUTLINED static holdings& instance() {
@@ -56,6 +66,7 @@ struct holdings {
 
   /// Blocks until everything that was dropped is freed.
   DEVSPAN_DETAIL_COMPACT void reclaim_all() {
+    if (const auto reclaim = reclaim_in_runtime.load()) reclaim();
     // Destroying an owner may drop an array that it held.
     while (owners.drain() || callbacks.drain() || memory.drain()) {
     }

@@ -204,6 +204,7 @@ class release_queue {
 
   /// Makes `work` wait for the batch's fence, and destroys what can be freed in its order.
   static void free_in_order(batch& notes, const queue& work) {
+    if (!notes.fence) return;
     try {
       notes.fence->precede(work);
     } catch (const cuda_error&) {  // the batch then waits for its fence, like any other

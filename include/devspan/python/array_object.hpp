@@ -80,12 +80,6 @@ class array_object {
     PyObject_Free(self);
   }
 
-  static PyObject* refuse_new(PyTypeObject* /*type*/, PyObject* /*arguments*/,
-                              PyObject* /*keywords*/) noexcept {
-    PyErr_SetString(PyExc_TypeError, "devspan: only a C++ function can make a devspan.Array");
-    return nullptr;
-  }
-
   static object make_type() {
     static PyMethodDef methods[] = {
         {"__dlpack__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&dlpack)),

@@ -8,83 +8,70 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-template <class Parameter>
-struct pybind11_slot {
-  void load(PyObject* given, bool convert = true) {
-    source = given;
-    try {
-      is_loaded = caster.load(given, convert);
-    } catch (const error&) {
-      thrown = std::current_exception();
-    } catch (const raised&) {
-      thrown = std::current_exception();
-    }
-  }
-
-  decltype(auto) take() { return pybind11::detail::cast_op<Parameter>(std::move(caster)); }
-
-  [[nodiscard]] std::exception_ptr reason() const noexcept { return thrown; }
-
-  pybind11::detail::make_caster<Parameter> caster;
-  PyObject* source = nullptr;
-  std::exception_ptr thrown;
-  bool is_loaded = false;
-};
-
 struct pybind11_binder {
   template <class Parameter>
-  using slot = pybind11_slot<Parameter>;
+  class loaded final : public binding::foreign_value {
+   public:
+    bool load(PyObject* given, bool may_convert) {
+      // A class's caster takes None as a null pointer, which no reference can be.
+      constexpr bool is_class =
+          std::is_base_of_v<pybind11::detail::type_caster_generic, decltype(caster_)>;
+      if (given == Py_None && is_class && !std::is_pointer_v<std::decay_t<Parameter>>) return false;
+      return caster_.load(given, may_convert);
+    }
 
-  template <class Parameter>
-  static pybind11::arg name_for(const char* name) {
-    return pybind11::arg(name);
+    decltype(auto) take() { return pybind11::detail::cast_op<Parameter>(std::move(caster_)); }
+
+   private:
+    pybind11::detail::loader_life_support life_support_;
+    pybind11::detail::make_caster<Parameter> caster_;
+  };
+
+  template <class Result>
+  static object cast(Result&& result) {
+    const auto policy = pybind11::detail::return_value_policy_override<Result>::policy(
+        pybind11::return_value_policy::automatic);
+    return object(
+        pybind11::detail::make_caster<Result>::cast(std::forward<Result>(result), policy, {})
+            .ptr());
   }
 
-  [[noreturn]] static void try_next_overload() { throw pybind11::reference_cast_error(); }
+  static PyObject* make_callable(void (*body)()) {
+    return pybind11::cpp_function(body).release().ptr();
+  }
+
+  static void define(PyObject* module, python_function& function) {
+    pybind11::reinterpret_borrow<pybind11::module_>(module).def(
+        function.name,
+        [&function](const pybind11::args& positional, const pybind11::kwargs& named) {
+          object result = pass_on(function, positional.ptr(), named.ptr());
+          if (!result) throw pybind11::reference_cast_error();
+          return pybind11::reinterpret_steal<pybind11::object>(result.release());
+        });
+  }
+
+  static constexpr binder_hooks hooks{&make_callable, &define};
 };
 
 }  // namespace detail::py
 
 namespace python {
 
-/// Binds `function`, a function or a lambda, as `module.name`. `names` are those of its parameters:
-/// one for each, or none for "arg0", "arg1" and so on.
+/// Binds `function`, which is a function, a lambda or `DEVSPAN_INSTANCES`, as `module.name`.
 ///
-/// Unlike `module.def`, it names the function and the argument in a refusal, and records the
-/// signature for `devspan.torch.op` and `devspan.jax.op`. Calls with the same `name` make
-/// overloads, which are tried in order. Under JAX, `function` runs without the GIL.
-template <class Function, class... Names>
-void def(pybind11::module_& module, const char* name, Function function, const Names&... names) {
+/// `annotations` name its parameters, as strings or with `python::arg`: one for each, or none for
+/// "arg0", "arg1" and so on. They may also include one `python::doc`.
+///
+/// Unlike `module.def`, it names the function and the argument in a refusal, gives the call a
+/// stream and an allocator, and records the signature for `devspan.torch.op` and `devspan.jax.op`.
+/// Calls with the same `name` make overloads. Under JAX, `function` runs without the GIL.
+template <class Function, class... Annotations>
+void def(pybind11::module_& module, const char* name, Function function,
+         const Annotations&... annotations) {
   register_errors(module);
-  detail::py::def<detail::py::pybind11_binder>(module, name, std::move(function), names...);
+  detail::py::def<detail::py::pybind11_binder>(module.ptr(), name, std::move(function),
+                                               annotations...);
 }
 
 }  // namespace python
 DEVSPAN_DETAIL_END
-
-namespace PYBIND11_NAMESPACE {
-namespace detail {
-
-template <class Parameter>
-class type_caster<devspan::detail::py::pybind11_slot<Parameter>> {
-  using slot = devspan::detail::py::pybind11_slot<Parameter>;
-
- public:
-  static constexpr auto name = make_caster<Parameter>::name;
-  template <class>
-  using cast_op_type = slot&;
-
-  /// Declines only in the no-convert pass, so that another overload may be tried.
-  bool load(handle source, bool convert) {
-    slot_.load(source.ptr(), convert);
-    return slot_.is_loaded || convert;
-  }
-
-  operator slot&() noexcept { return slot_; }
-
- private:
-  slot slot_;
-};
-
-}  // namespace detail
-}  // namespace PYBIND11_NAMESPACE

@@ -45,41 +45,35 @@ inline object call_method(PyObject* owner, name& key) {
   return own(PyObject_VectorcallMethod(key.get(), &owner, 1, nullptr));
 }
 
-/// A property or a method of no arguments, for calls that come at every array. Where the last type
-/// seen has it in C, it is reached without a look-up. Declared `static`, and guarded by the GIL.
+/// A property, for calls that come at every array. Where the last type seen has it in C, it is
+/// reached without a look-up. Declared `static`, and guarded by the GIL.
 class quick_member {
  public:
   constexpr explicit quick_member(const char* text) noexcept : key_(text) {}
 
   object get(PyObject* owner) {
-    if (!is_of_kind(owner, &PyGetSetDescr_Type)) return attribute(owner, key_);
-#ifdef Py_LIMITED_API
-    const auto read =
-        reinterpret_cast<descrgetfunc>(PyType_GetSlot(&PyGetSetDescr_Type, Py_tp_descr_get));
-#else
-    const descrgetfunc read = PyGetSetDescr_Type.tp_descr_get;
-#endif
-    return own(read(descriptor_, owner, type_));
-  }
-
-  object call(PyObject* owner) {
-    if (!is_of_kind(owner, &PyMethodDescr_Type)) return call_method(owner, key_);
-    return own(PyObject_Vectorcall(descriptor_, &owner, 1, nullptr));
+    if (type_of(owner) != type_) remember(type_of(owner));
+    return read_ != nullptr ? own(read_(descriptor_, owner, type_)) : attribute(owner, key_);
   }
 
  private:
-  bool is_of_kind(PyObject* owner, PyTypeObject* kind) {
-    if (type_of(owner) != type_) remember(type_of(owner));
-    return descriptor_ != nullptr && Py_TYPE(descriptor_) == kind;
-  }
-
-  void remember(PyObject* type) {
+  DEVSPAN_DETAIL_OUTLINED void remember(PyObject* type) {
     object found = optional_attribute(type, key_.get());
+    read_ = found && Py_TYPE(found.get()) == &PyGetSetDescr_Type ? reader_of_getsets() : nullptr;
     const object old_descriptor(std::exchange(descriptor_, found.release()));
     const object old_type(std::exchange(type_, borrow(type).release()));
   }
 
+  static descrgetfunc reader_of_getsets() noexcept {
+#ifdef Py_LIMITED_API
+    return reinterpret_cast<descrgetfunc>(PyType_GetSlot(&PyGetSetDescr_Type, Py_tp_descr_get));
+#else
+    return PyGetSetDescr_Type.tp_descr_get;
+#endif
+  }
+
   name key_;
+  descrgetfunc read_ = nullptr;
   PyObject* type_ = nullptr;
   PyObject* descriptor_ = nullptr;
 };
@@ -110,6 +104,12 @@ object as_object(std::unique_ptr<T> held) {
   return capsule;
 }
 
+/// The `tp_new` of a type that Python cannot make.
+inline PyObject* refuse_new(PyTypeObject* type, PyObject* /*arguments*/,
+                            PyObject* /*keywords*/) noexcept {
+  return PyErr_Format(PyExc_TypeError, "devspan: only C++ can make an object of %R", type);
+}
+
 /// `Py_BuildValue`.
 template <class... Values>
 object build(const char* format, Values... values) {
@@ -127,6 +127,10 @@ inline object loaded_module(const char* module) noexcept {
 inline bool is_yes(int answer) {
   if (answer < 0) throw raised();
   return answer != 0;
+}
+
+inline void append_to(const object& list, const object& item) {
+  is_yes(PyList_Append(list.get(), item.get()));
 }
 
 inline bool is_true(const object& value) {

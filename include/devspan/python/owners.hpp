@@ -119,18 +119,14 @@ inline any_array with_its_stream(const any_array& array) {
   return {access{}, array.view(), shared_resource(owner)};
 }
 
-}  // namespace detail::py
-
-namespace python {
-
-/// Lets go of the arguments of earlier calls, and of the dropped results, whose work has finished.
-/// Later calls do that anyway. It never blocks, so to free them all, synchronise first.
-inline void collect() {
-  if (detail::py::is_shutting_down()) return;
-  const detail::py::gil lock;
-  detail::holdings::instance().owners.collect();
-  detail::holdings::instance().memory.collect();
+/// The caller is another library than this one if it came from `devspan.load`.
+inline void collect_owners(void (*collect_callers_memory)()) {
+  if (is_shutting_down()) return;
+  const gil lock;
+  holdings::instance().owners.collect();
+  holdings::instance().memory.collect();
+  collect_callers_memory();
 }
 
-}  // namespace python
+}  // namespace detail::py
 DEVSPAN_DETAIL_END

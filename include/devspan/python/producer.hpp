@@ -43,6 +43,12 @@ class producer {
     return read_by_protocol(array, wanted);
   }
 
+  /// Throws the reason why an array that `is_tracked` is refused.
+  virtual void explain_tracked(PyObject* /*array*/) const {}
+
+  /// The array inside a wrapper that only marks it as read-only, or null for any other.
+  [[nodiscard]] virtual object unwrap(PyObject* /*array*/) const { return nullptr; }
+
   /// What else C++ must hold to keep an array's memory, if the array can be given other memory.
   [[nodiscard]] virtual object storage_of(PyObject* /*array*/) const { return nullptr; }
 
@@ -50,6 +56,9 @@ class producer {
 
   /// Whether its arrays are read-only, though it exports them without saying so.
   [[nodiscard]] virtual bool is_immutable() const noexcept { return false; }
+
+  /// Whether `allocate` gives arrays of this type.
+  [[nodiscard]] virtual bool can_allocate(dtype /*type*/) const { return false; }
 
   /// A row-major array from its own allocator, or null if devspan is to allocate and `adopt`.
   [[nodiscard]] virtual object allocate(const example_array& /*like*/, dtype /*type*/,
@@ -73,14 +82,17 @@ class producer {
   [[nodiscard]] virtual remedies suggests() const noexcept { return {}; }
 };
 
+inline void make_read_only(any_view& view) noexcept {
+  view = any_view(access{}, view.address(), view.dtype(), view.shape(), view.strides(), true,
+                  access::where(view));
+}
+
 /// A producer whose arrays never change, though it exports them without saying so.
 class immutable_producer : public producer {
  public:
   [[nodiscard]] imported_array read(PyObject* array, const import_options& wanted) const override {
     imported_array found = read_by_protocol(array, wanted);
-    const any_view& view = found.view;
-    found.view = any_view(access{}, view.address(), view.dtype(), view.shape(), view.strides(),
-                          true, access::where(view));
+    make_read_only(found.view);
     return found;
   }
 

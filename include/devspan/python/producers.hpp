@@ -14,35 +14,41 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
 /// The first that recognises an array describes it. The last recognises anything.
-inline constexpr const producer* producers[] = {
-    &the<torch_producer>, &the<cupy_producer>,       &the<jax_producer>,
-    &the<numba_producer>, &the<pycuda_producer>,     &the<numpy_producer>,
-    &the<warp_producer>,  &the<tensorflow_producer>, &the<producer>};
+inline constexpr const producer* producers[] = {&the<read_only_torch_producer>,
+                                                &the<torch_producer>,
+                                                &the<cupy_producer>,
+                                                &the<jax_producer>,
+                                                &the<numba_producer>,
+                                                &the<pycuda_producer>,
+                                                &the<numpy_producer>,
+                                                &the<warp_producer>,
+                                                &the<tensorflow_producer>,
+                                                &the<producer>};
 
 /// How the arrays of one Python type are read.
-struct route {
+struct array_type {
   const producer* origin = nullptr;
   const DLPackExchangeAPI* exchange = nullptr;
 };
 
-DEVSPAN_DETAIL_COMPACT inline route choose_route(PyObject* array) {
+DEVSPAN_DETAIL_COMPACT inline array_type study_type(PyObject* array) {
   const producer* const* candidate = producers;
   while (!(*candidate)->made(array)) ++candidate;
   return {*candidate, find_exchange(type_of(array))};
 }
 
-/// The routes of the last few types are remembered. The GIL guards them.
-inline route route_of(PyObject* array) {
+/// The last few types are remembered. The GIL guards them.
+inline array_type array_type_of(PyObject* array) {
   constexpr std::size_t capacity = 16;
   static PyObject* types[capacity] = {};
-  static route routes[capacity];
+  static array_type known[capacity];
   static std::size_t next = 0;
   for (std::size_t at = 0; at < capacity; ++at) {
-    if (types[at] == type_of(array)) return routes[at];
+    if (types[at] == type_of(array)) return known[at];
   }
-  const route chosen = choose_route(array);
+  const array_type chosen = study_type(array);
   const std::size_t at = next++ % capacity;
-  routes[at] = chosen;
+  known[at] = chosen;
   const object evicted(std::exchange(types[at], borrow(type_of(array)).release()));
   return chosen;
 }
@@ -64,23 +70,17 @@ DEVSPAN_DETAIL_COMPACT inline bool is_framework_capturing() {
   return is_capturing;
 }
 
-/// The Python expression, such as "x.contiguous()", that mends an argument which was refused with
-/// `code`. It is empty if the array's framework has none.
-DEVSPAN_DETAIL_COLD inline std::string remedy_for(PyObject* source, const char* name,
-                                                  const view_spec& wanted, errc code) {
-  const remedies known = route_of(source).origin->suggests();
-  const char* pattern = nullptr;
-  if (code == errc::dtype_mismatch && wanted.type.lanes == 1 &&
-      wanted.type.kind != dtype_kind::opaque) {
-    pattern = known.convert;
-  }
-  if (code == errc::not_contiguous) pattern = known.make_contiguous;
-  if (code == errc::wrong_memory) {
-    pattern = wanted.kind == flavor::host ? known.move_to_host : known.move_to_gpu;
-  }
+/// The Python expression, such as "x.contiguous()", that mends an argument. It is empty if the
+/// array's framework has none.
+DEVSPAN_DETAIL_COLD inline std::string remedy_for(PyObject* source, const char* name, remedy kind,
+                                                  dtype wanted) {
+  const remedies known = array_type_of(source).origin->suggests();
+  const bool has_name = wanted.lanes == 1 && wanted.kind != dtype_kind::opaque;
+  const char* const patterns[] = {has_name ? known.convert : nullptr, known.make_contiguous,
+                                  known.move_to_gpu, known.move_to_host};
   std::string text;
-  for (; pattern != nullptr && *pattern != '\0'; ++pattern) {
-    text += *pattern == '@' ? name : *pattern == '#' ? wanted.type.name() : std::string{*pattern};
+  for (const char* at = patterns[static_cast<int>(kind)]; at != nullptr && *at != '\0'; ++at) {
+    text += *at == '@' ? name : *at == '#' ? wanted.name() : std::string{*at};
   }
   return text;
 }

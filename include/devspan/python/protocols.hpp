@@ -1,6 +1,7 @@
 // Describing a Python array by one of the three protocols, whoever made it.
 #pragma once
 
+#include "devspan/binding/value.hpp"
 #include "devspan/python/array_interface.hpp"
 #include "devspan/python/capsule.hpp"
 
@@ -13,21 +14,19 @@ enum class side : std::uint8_t { device, host, either };
 /// What a parameter asks of an array, and what is known of the array's type.
 struct import_options {
   side memory = side::either;
-  bool takes_tracked = false;  ///< it takes an array that autograd is tracking
-  bool is_fresh = false;       ///< the framework has just allocated it for us, so it hides nothing
+  bool is_fresh = false;  ///< the framework has just allocated it for us, so it hides nothing
   const DLPackExchangeAPI* exchange = nullptr;
 };
 
 /// An array as its producer describes it, before any check against the driver.
-struct imported_array {
-  // As an aggregate it would be cleared first, all 16 axes of it.
+struct imported_array : binding::array_value {
   imported_array(const any_view& described, object memory_owner = {},
                  object stream_owner = {}) noexcept
-      : view(described), support(std::move(memory_owner)), stream(std::move(stream_owner)) {}
+      : array_value(described), support(std::move(memory_owner)), stream(std::move(stream_owner)) {}
 
-  any_view view;
-  object support;  ///< what keeps the memory alive besides the array, such as a capsule
-  object stream;   ///< what keeps the view's stream alive, if anything needs to
+  object support;        ///< what keeps the memory alive besides the array, such as a capsule
+  object stream;         ///< what keeps the view's stream alive, if anything needs to
+  void* home = nullptr;  ///< in a call through the dispatcher, the `held_array` that it is part of
 };
 
 /// The C table that a type offers, or null.
@@ -69,8 +68,8 @@ inline imported_array read_exchange(PyObject* array, const DLPackExchangeAPI& ta
 }
 
 [[noreturn]] inline void fail_on_host(PyObject* value) {
-  fail(errc::wrong_memory, "expected GPU memory, got data on the host (", type_name_of(value),
-       "); move it to the GPU, or use a host_view");
+  fail(advice{remedy::move_to_gpu, "move it to the GPU, or use a host_view"}, errc::wrong_memory,
+       "expected GPU memory, got data on the host (", type_name_of(value), ")");
 }
 
 /// Through `__dlpack__`. The producer is asked to make `stream` wait, which the view then takes.

@@ -2,70 +2,84 @@
 #pragma once
 
 #include "devspan/python/argument.hpp"
+#include "devspan/python/empty.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-/// A new array from the allocator of the framework that made `like`, or null if it has none. If
-/// that is out of memory, whatever devspan holds for nobody is freed, and it is asked again.
-inline object ask_to_allocate(const python_resource& like, dtype type, dims_ref shape) {
-  const example_array source{like.source(), like.view, !like.is_kept && !like.is_result};
+/// A new array from a framework's allocator, or null if it has none. If that is out of memory,
+/// whatever devspan holds for nobody is freed, and it is asked again.
+inline object ask_to_allocate(const producer& origin, const example_array& like, dtype type,
+                              dims_ref shape, void (*reclaim)()) {
   try {
-    return like.origin.allocate(source, type, shape);
+    return origin.allocate(like, type, shape);
   } catch (const raised& failure) {
     if (!failure.mentions("MemoryError")) throw;
-    without_gil([] { holdings::instance().reclaim_all(); });
-    return like.origin.allocate(source, type, shape);
+    without_gil(reclaim);
+    return origin.allocate(like, type, shape);
   }
 }
 
 /// A result that a framework allocated.
 inline owned_view adopt_result(object made, dtype type, dims_ref shape) {
-  arrival array(made.get(), {side::device, false, true});
-  imported_array& offered = array.offered;
-  if (offered.view.dtype() != type || offered.view.shape() != shape) {
+  python_array array(made.get(), {side::device, true});
+  imported_array& imported = array.imported;
+  if (imported.view.dtype() != type || imported.view.shape() != shape) {
     fail(errc::unsupported, "expected the framework to allocate ", type_name{type}, " of shape ",
-         tuple_of{shape}, ", got ", type_name{offered.view.dtype()}, " ", summary{offered.view});
+         tuple_of{shape}, ", got ", type_name{imported.view.dtype()}, " ", summary{imported.view});
   }
-  require_device_access(offered.view);
-  locate(offered.view);
+  require_device_access(imported.view);
+  locate(imported.view);
   auto* owner = new python_resource(
-      offered.view, *array.origin,
-      {std::move(made), std::move(offered.support), nullptr, std::move(offered.stream)});
+      imported.view, *array.origin,
+      {std::move(made), std::move(imported.support), nullptr, std::move(imported.stream)});
   owner->is_result = true;
-  return {offered.view, shared_resource(owner)};
+  return {imported.view, shared_resource(owner)};
 }
 
-DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const any_view& like, resource* owner,
-                                                      dtype type, dims_ref shape) {
-  require_device_access(like);
-  require_whole_bytes(type);
-  require_count(shape, type.size_bytes());
-  const auto* from_python = as_python(owner);
-  if (from_python != nullptr) {
-    const gil lock;
-    if (object made = ask_to_allocate(*from_python, type, shape)) {
-      return adopt_result(std::move(made), type, shape);
-    }
-  }
-  const placement& where = access::where(like);
-  owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
-  if (from_python == nullptr) return made;
-
+/// A result of the kind that `origin` makes, beside `like`. `stream` keeps that array's stream
+/// alive.
+DEVSPAN_DETAIL_OUTLINED inline owned_view make_result(const producer& origin,
+                                                      const example_array& like, PyObject* stream,
+                                                      dtype type, dims_ref shape,
+                                                      void (*reclaim)()) {
   const gil lock;
-  auto* result = new python_resource(made.view, from_python->origin,
-                                     {nullptr, nullptr, nullptr, borrow(from_python->stream())});
+  if (object made = ask_to_allocate(origin, like, type, shape, reclaim)) {
+    return adopt_result(std::move(made), type, shape);
+  }
+  const placement& where = access::where(like.view);
+  owned_view made = allocate(type, shape, place_on(resolve(where.stream, where)));
+  auto* result =
+      new python_resource(made.view, origin, {nullptr, nullptr, nullptr, borrow(stream)});
   result->memory = std::move(made.owner);
   result->is_result = true;
   return {made.view, shared_resource(result)};
 }
 
+inline owned_view allocate_like(const any_view& like, resource* owner, dtype type, dims_ref shape,
+                                void (*reclaim)()) {
+  require_device_access(like);
+  require_whole_bytes(type);
+  require_count(shape, type.size_bytes());
+  if (const python_resource* given = as_python(owner)) {
+    const bool is_current = !given->is_kept && !given->is_result;
+    return make_result(given->origin, {given->source(), given->view, is_current}, given->stream(),
+                       type, shape, reclaim);
+  }
+  const placement& where = access::where(like);
+  return allocate(type, shape, place_on(resolve(where.stream, where)));
+}
+
+inline void wait_without_gil(CUcontext context) {
+  without_gil([=] { wait_for_context(context); });
+}
+
+inline constexpr services own_services{&allocate_like, &collect_owners, &is_framework_capturing,
+                                       &wait_without_gil};
+inline const bool has_services = install(own_services);
+
 /// Each returned array moves the earlier ones that Python has dropped towards their release.
 inline void advance_releases(const any_view& returned) {
-  ask_frameworks_about_capture.store(&is_framework_capturing, std::memory_order_relaxed);
-  wait_unexpectedly.store(
-      [](CUcontext context) { without_gil([=] { wait_for_context(context); }); },
-      std::memory_order_relaxed);
   if (!participant(returned).has_memory || returned.context() == nullptr) return;
   holdings::instance().owners.advance({returned.stream().get(), returned.context()});
 }
@@ -117,68 +131,5 @@ object to_python(const T& value) {
   }
 }
 
-/// A result on the device of `like`, which is an array.
-template <class Array, class Like>
-Array result_like(const Like& like, dtype type, dims_ref shape) {
-  if constexpr (is_array<Like>) {
-    owned_view made = make_result(like.view(), owner_of(like).get(), type, shape);
-    if constexpr (is_same<Array, any_array>) {
-      return {access{}, made.view, std::move(made.owner)};
-    } else {
-      require_viewable(made.view, view_spec_of<Array>);
-      return {access{}, assume<typename Array::view_type>(made.view), std::move(made.owner)};
-    }
-  } else if constexpr (std::is_convertible_v<const Like&, any_array>) {
-    return result_like<Array, any_array>(like, type, shape);
-  } else {
-    static_assert(always_false<Like>,
-                  "devspan: a view does not know which framework it came from; make the parameter "
-                  "a device_array or an any_array, or call device_array::allocate");
-    return {};
-  }
-}
-
 }  // namespace detail::py
-
-namespace python {
-
-/// An uninitialised row-major array of rank `N`, on the device of the array `like`. Returned to
-/// Python, it becomes the kind of array that `like` was; for PyTorch and CuPy it comes from their
-/// allocator. Takes the GIL.
-template <class T, int N, class Like, std::enable_if_t<N != any_rank, int> = 0>
-[[nodiscard]] device_array<T, N> empty(const Like& like, const dims<N>& shape) {
-  return detail::py::result_like<device_array<T, N>>(like, dtype_of<T>, shape);
-}
-
-/// The same, of a rank known at run time.
-template <class T, int N = any_rank, class Like, std::enable_if_t<N == any_rank, int> = 0>
-[[nodiscard]] device_array<T, any_rank> empty(const Like& like, const any_dims& shape) {
-  return detail::py::result_like<device_array<T, any_rank>>(like, dtype_of<T>, shape);
-}
-
-/// The same, of an element type known at run time too.
-template <int&... NoExplicitArguments, class Like>
-[[nodiscard]] any_array empty(const Like& like, dtype type, const any_dims& shape) {
-  return detail::py::result_like<any_array>(like, type, shape);
-}
-
-/// `empty`, with the shape and element type of `like`.
-template <class T, int N>
-[[nodiscard]] device_array<std::remove_const_t<T>, N> empty_like(const device_array<T, N>& like) {
-  return detail::py::result_like<device_array<std::remove_const_t<T>, N>>(like, dtype_of<T>,
-                                                                          like.shape());
-}
-
-/// The same for an `any_array`.
-[[nodiscard]] inline any_array empty_like(const any_array& like) {
-  return detail::py::result_like<any_array>(like, like.dtype(), like.shape());
-}
-
-/// Does not compile, and says why. @private
-template <class View, DEVSPAN_DETAIL_IF(is_unowned_view<View>)>
-auto empty_like(const View& like) {
-  return detail::py::result_like<any_array>(like, {}, like.shape());
-}
-
-}  // namespace python
 DEVSPAN_DETAIL_END

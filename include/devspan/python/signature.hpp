@@ -20,7 +20,7 @@ class fixed_text {
     return *this;
   }
 
-  char letters[96] = {};
+  char letters[144] = {};
   std::size_t size = 0;
 };
 
@@ -40,14 +40,19 @@ constexpr fixed_text spell(const view_spec& wanted) noexcept {
   return text << (wanted.writes ? ", writable=True]" : ", writable=False]");
 }
 
+/// The words as a type that a stub may contain.
+constexpr fixed_text annotated(const char* words) noexcept {
+  return fixed_text() << "typing.Annotated[typing.Any, '" << words << "']";
+}
+
 template <class T, class View = view_type_of<T>>
 constexpr fixed_text spell() noexcept {
   if constexpr (view_traits<View>::is_view) {
-    return spell(view_spec_of<View>);
+    return annotated(spell(view_spec_of<View>).letters);
+  } else if constexpr (is_same<T, device_address>) {
+    return fixed_text() << "typing.SupportsIndex";
   } else {
-    return fixed_text() << (is_same<T, stream_ref>       ? "Stream | int | None"
-                            : is_same<T, device_address> ? "typing.SupportsIndex"
-                                                         : "Array");
+    return annotated(is_same<T, stream_ref> ? "Stream | int | None" : "Array");
   }
 }
 

@@ -1,6 +1,7 @@
 // `any_view`, and the checks through which it becomes a typed view.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -40,21 +41,30 @@ DEVSPAN_DETAIL_COLD inline std::string fitting_type(const any_view& view, const 
   return text + (wanted.rank == any_rank ? ", any_rank>" : concat(", ", view.rank(), ">"));
 }
 
+/// Advice about `view`. Unless the message has a `name` for it, a bound function adds the
+/// argument's.
+inline advice about(const any_view& view, const char* name, remedy kind,
+                    const char* words) noexcept {
+  return {kind, words, name == nullptr ? reinterpret_cast<const void*>(view.address()) : nullptr};
+}
+
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view,
                                                         const view_spec& wanted, const char* name) {
-  std::string remedy = "convert the array";
+  std::string words = "convert the array";
   if (const char* spelling = names_of(view.dtype()).cpp) {
-    remedy += " or use " + fitting_type(view, spelling, wanted);
+    words += " or use " + fitting_type(view, spelling, wanted);
   }
-  if (wanted.type.kind == dtype_kind::opaque) remedy = "specialise dtype_traits for your type";
-  fail(errc::dtype_mismatch, named{name}, "expected ", type_name{wanted.type}, " elements, got ",
-       type_name{view.dtype()}, " ", summary{view}, "; ", remedy.c_str());
+  if (wanted.type.kind == dtype_kind::opaque) words = "specialise dtype_traits for your type";
+  fail(about(view, name, remedy::convert, words.c_str()), errc::dtype_mismatch, named{name},
+       "expected ", type_name{wanted.type}, " elements, got ", type_name{view.dtype()}, " ",
+       summary{view});
 }
 
 inline void require_device_access(const any_view& view, const char* name = nullptr) {
   if (access::where(view).for_device) return;
-  fail(errc::wrong_memory, named{name}, "expected GPU memory, got data on the host ", summary{view},
-       "; move it to the GPU, or use a host_view");
+  fail(about(view, name, remedy::move_to_gpu, "move it to the GPU, or use a host_view"),
+       errc::wrong_memory, named{name}, "expected GPU memory, got data on the host ",
+       summary{view});
 }
 
 inline void require_not_read_only(const any_view& view, const char* name) {
@@ -74,26 +84,46 @@ inline void require_distinct_elements(const any_view& view, const char* name) {
        "; use a view of const elements, or pass a copy");
 }
 
-/// Every check that needs no driver. A refusal opens with `name`.
+/// Every check that needs no driver. Returns the code of the first that fails, if one does.
+inline std::optional<errc> find_fault(const any_view& view, const view_spec& wanted) noexcept {
+  const placement& where = access::where(view);
+  if (!(wanted.kind == flavor::host ? where.for_host : where.for_device)) return errc::wrong_memory;
+  if (view.dtype() != wanted.type) return errc::dtype_mismatch;
+  if (!wanted.takes_any_rank() && view.rank() != wanted.rank) return errc::rank_mismatch;
+  if (wanted.writes && view.read_only()) return errc::read_only;
+  if (view.empty()) return {};
+  if ((view.address() & (wanted.alignment - 1)) != 0) return errc::misaligned;
+  if (view.is_contiguous()) return {};
+  if (wanted.writes && find_self_overlap(view.shape(), view.strides()) != overlap::no) {
+    return errc::overlap;
+  }
+  if (wanted.kind <= flavor::contiguous) return errc::not_contiguous;
+  return {};
+}
+
+/// Throws the error for what `find_fault` found.
+DEVSPAN_DETAIL_COLD inline void explain_fault(errc fault, const any_view& view,
+                                              const view_spec& wanted, const char* name) {
+  switch (fault) {
+    case errc::dtype_mismatch: fail_dtype(view, wanted, name);
+    case errc::rank_mismatch:
+      fail(fault, named{name}, "expected rank ", wanted.rank, ", got rank ", view.rank(), " ",
+           summary{view}, "; reshape the array");
+    case errc::read_only: return require_not_read_only(view, name);
+    case errc::misaligned: return require_aligned(view.address(), wanted.alignment, name);
+    case errc::overlap: return require_distinct_elements(view, name);
+    case errc::not_contiguous: return require_row_major(view.shape(), view.strides(), name);
+    default:
+      if (wanted.kind != flavor::host) return require_device_access(view, name);
+      fail(about(view, name, remedy::move_to_host, "copy it to the host, or use a device view"),
+           fault, named{name}, "expected host memory, got data on the GPU ", summary{view});
+  }
+}
+
+/// Throws unless the view passes `find_fault`. A refusal opens with `name`.
 inline void require_viewable(const any_view& view, const view_spec& wanted,
                              const char* name = nullptr) {
-  if (wanted.kind != flavor::host) {
-    require_device_access(view, name);
-  } else if (!access::where(view).for_host) {
-    fail(errc::wrong_memory, named{name}, "expected host memory, got data on the GPU ",
-         summary{view}, "; copy it to the host, or use a device view");
-  }
-  if (view.dtype() != wanted.type) fail_dtype(view, wanted, name);
-  if (!wanted.takes_any_rank() && view.rank() != wanted.rank) {
-    fail(errc::rank_mismatch, named{name}, "expected rank ", wanted.rank, ", got rank ",
-         view.rank(), " ", summary{view}, "; reshape the array");
-  }
-  if (wanted.writes) require_not_read_only(view, name);
-  if (view.empty()) return;
-
-  require_aligned(view.address(), wanted.alignment, name);
-  if (wanted.writes) require_distinct_elements(view, name);
-  if (wanted.kind <= flavor::contiguous) require_row_major(view.shape(), view.strides(), name);
+  if (const auto fault = find_fault(view, wanted)) explain_fault(*fault, view, wanted, name);
 }
 
 /// The typed view of one that passed `require_viewable`.

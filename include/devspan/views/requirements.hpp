@@ -62,10 +62,11 @@ DEVSPAN_HOST_DEVICE inline void require_alignment_of(uintptr address, index_t by
 
 DEVSPAN_HOST_DEVICE inline void require_row_major(dims_ref shape, dims_ref strides,
                                                   [[maybe_unused]] const char* name = nullptr) {
-  DEVSPAN_DETAIL_REQUIRE(is_row_major(shape, strides), errc::not_contiguous, named{name},
-                         "expected contiguous row-major data, got shape ", tuple_of{shape},
-                         " with strides ", tuple_of{strides},
-                         "; make a contiguous copy, or use a strided_view");
+  DEVSPAN_DETAIL_REQUIRE(
+      is_row_major(shape, strides),
+      advice{remedy::make_contiguous, "make a contiguous copy, or use a strided_view"},
+      errc::not_contiguous, named{name}, "expected contiguous row-major data, got shape ",
+      tuple_of{shape}, " with strides ", tuple_of{strides});
 }
 
 /// `expected` has -1 where any extent will do.

@@ -29,8 +29,8 @@ inline void require_dtype_among(const any_view& view, std::initializer_list<dtyp
     if (!names.empty()) names += &type + 1 == accepted.end() ? " or " : ", ";
     names += type.name();
   }
-  fail(errc::dtype_mismatch, "expected ", names.c_str(), " elements, got ", type_name{view.dtype()},
-       " ", summary{view}, "; convert the array");
+  fail(about(view, nullptr, remedy::convert, "convert the array"), errc::dtype_mismatch,
+       "expected ", names.c_str(), " elements, got ", type_name{view.dtype()}, " ", summary{view});
 }
 
 template <class T, class... Rest, class Function>

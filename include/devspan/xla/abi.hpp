@@ -20,7 +20,8 @@ inline constexpr int minor_version = 5;
 
 inline constexpr int metadata_request = 1;      ///< an extension's type
 inline constexpr int execute_stage = 3;         ///< a frame's stage
-inline constexpr int scalar_attribute = 3;      ///< an attribute's type
+inline constexpr int array_attribute = 1;       ///< an attribute's type
+inline constexpr int scalar_attribute = 3;      ///< likewise
 inline constexpr int string_attribute = 4;      ///< likewise
 inline constexpr int invalid_argument = 3;      ///< an error's code
 inline constexpr int internal_error = 13;       ///< likewise
@@ -74,6 +75,12 @@ struct text {
 struct scalar {
   int type;
   const void* value;
+};
+
+struct numbers {
+  int type;
+  std::size_t size;
+  const void* first;
 };
 
 struct attribute_list {

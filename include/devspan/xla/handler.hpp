@@ -2,49 +2,12 @@
 #pragma once
 
 #include <exception>
-#include <tuple>
-#include <utility>
 
-#include "devspan/binding/refusal.hpp"
-#include "devspan/xla/reader.hpp"
+#include "devspan/binding/dispatch.hpp"
+#include "devspan/xla/call.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::ffi {
-
-/// XLA owns every buffer, so a function can neither keep an array nor return one.
-constexpr bool is_readable(const binding::parameter& wanted) noexcept {
-  if (wanted.kind == binding::category::view) return true;
-  return wanted.kind <= binding::category::floating && wanted.held_in != binding::container::list;
-}
-
-template <class Prototype>
-inline constexpr bool is_callable = false;
-template <class... Parameters>
-inline constexpr bool is_callable<void (*)(Parameters...)> =
-    (is_readable(binding::classify<Parameters>()) && ...);
-
-/// Reads the arguments and calls `function`. If one is refused, adds the reason to `refused` and
-/// returns false.
-template <class Function, class... Parameters>
-bool try_call(const frame& call, const placement& where, const Function& function,
-              void (* /*prototype*/)(Parameters...), const char* function_name,
-              const std::string* names, binding::refusals& refused) {
-  reader arguments(call, where, names);
-  try {
-    // Braces make the reads happen from left to right.
-    std::tuple<std::decay_t<Parameters>...> values{arguments.next<std::decay_t<Parameters>>()...};
-    arguments.finish();
-    std::apply([&](auto&... value) { function(std::forward<Parameters>(value)...); }, values);
-    return true;
-  } catch (const error& refusal) {
-    const int position = arguments.position();
-    if (position == static_cast<int>(sizeof...(Parameters))) {
-      binding::fail_in(function_name, refusal);
-    }
-    refused.add(position, names[position], refusal.code(), binding::reason_of(refusal));
-    return false;
-  }
-}
 
 DEVSPAN_DETAIL_COLD inline void* make_error(const frame& call, int code,
                                             const char* message) noexcept {
@@ -64,15 +27,16 @@ inline bool answer_metadata(const frame& call, std::uint32_t traits) noexcept {
   return true;
 }
 
-/// The whole of a handler, around `body(call, where)`. Returns XLA's error, or null.
-template <class Body>
-void* serve(const frame& call, std::uint32_t traits, const Body& body) noexcept {
+/// The whole of a handler. `find(call)` gives the function to call. Returns XLA's error, or null.
+template <class Find>
+void* serve(const frame& call, std::uint32_t traits, const Find& find) noexcept {
   if (answer_metadata(call, traits)) return nullptr;
   if (call.stage != execute_stage) {
     return make_error(call, invalid_argument, "devspan: register the handler to execute only");
   }
   try {
-    body(call, placement_of(call));
+    xla_call from(call);
+    binding::dispatch(find(call), from);
     return nullptr;
   } catch (const error& refusal) {
     return make_error(call, refusal.code() == errc::cuda ? internal_error : invalid_argument,

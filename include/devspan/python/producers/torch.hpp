@@ -4,26 +4,44 @@
 #include <algorithm>
 
 #include "devspan/python/producer.hpp"
+#include "devspan/python/producers/torch_flags.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
-class torch_producer final : public producer {
+class torch_producer : public producer {
  public:
   [[nodiscard]] bool made(PyObject* array) const override {
     return is_instance(array, "torch", "Tensor");
   }
 
   [[nodiscard]] imported_array read(PyObject* tensor, const import_options& wanted) const override {
-    if (!wanted.takes_tracked && !wanted.is_fresh) require_untracked(tensor);
     imported_array found = describe_or_explain(tensor, wanted.exchange);
     if (wanted.is_fresh) return found;
-    require_resolved(tensor, found.view.dtype().kind == dtype_kind::complex);
+    const torch_flags flags = torch_flag_reader::read(tensor);
+    found.is_tracked = (flags.requires_grad && is_grad_enabled()) ||
+                       (flags.may_have_tangent && has_tangent(tensor));
+    if (flags.is_neg || found.view.dtype().kind == dtype_kind::complex) require_resolved(tensor);
     require_storage(tensor, found.view);
     if (wanted.memory != side::host && !access::where(found.view).for_device) {
       offer_to_gpu_if_pinned(found.view);
     }
     return found;
+  }
+
+  void explain_tracked(PyObject* tensor) const override {
+    if (torch_flag_reader::read(tensor).requires_grad && is_grad_enabled()) {
+      fail(errc::unsupported,
+           "expected a tensor that autograd is not tracking, got one that requires grad; call ",
+           "under torch.no_grad(), or wrap the call in a torch.autograd.Function");
+    }
+    fail(errc::unsupported,
+         "expected a tensor that autograd is not tracking, got a dual tensor, whose tangent ",
+         "would be lost; detach() it, or wrap the call in a torch.autograd.Function with a jvp");
+  }
+
+  [[nodiscard]] bool can_allocate(dtype type) const override {
+    return names_of(type).cpp != nullptr && find_dtype(type) != nullptr;
   }
 
   /// `module.half()` and `tensor.data = ...` give a tensor other memory, and free what it had.
@@ -97,22 +115,10 @@ class torch_producer final : public producer {
   }
 
  private:
-  /// Below this, an address may be a mere offset from a null pointer.
-  static constexpr uintptr lowest_trusted_address = uintptr{1} << 44;
-
-  static void require_untracked(PyObject* tensor) {
-    static quick_member requires_grad{"requires_grad"};
-    if (is_true(requires_grad.get(tensor)) &&
-        is_true(call_method(module_named("torch").get(), "is_grad_enabled"))) {
-      fail(errc::unsupported,
-           "expected a tensor that autograd is not tracking, got one that requires grad; call ",
-           "under torch.no_grad(), or wrap the call in a torch.autograd.Function");
-    }
-    if (has_tangent(tensor)) {
-      fail(errc::unsupported,
-           "expected a tensor that autograd is not tracking, got a dual tensor, whose tangent ",
-           "would be lost; detach() it, or wrap the call in a torch.autograd.Function with a jvp");
-    }
+  static bool is_grad_enabled() {
+    static PyObject* ask = nullptr;
+    if (ask == nullptr) ask = attribute(module_named("torch").get(), "is_grad_enabled").release();
+    return is_true(own(try_call(ask)));
   }
 
   /// Whether this is an operator's kernel. Its tangents are the operator's affair, and asking for
@@ -138,14 +144,13 @@ class torch_producer final : public producer {
     return attribute(call_method(module, "unpack_dual", tensor).get(), "tangent").get() != Py_None;
   }
 
-  static void require_resolved(PyObject* tensor, bool may_be_complex) {
+  DEVSPAN_DETAIL_OUTLINED static void require_resolved(PyObject* tensor) {
     static name is_conj{"is_conj"};
-    static quick_member is_neg{"is_neg"};
-    if (may_be_complex && is_true(call_method(tensor, is_conj))) {
+    if (is_true(call_method(tensor, is_conj))) {
       fail(errc::unsupported,
            "expected stored values, got a lazily conjugated tensor; call resolve_conj()");
     }
-    if (is_true(is_neg.call(tensor))) {
+    if (torch_flag_reader::read(tensor).is_neg) {
       fail(errc::unsupported,
            "expected stored values, got a lazily negated tensor; call resolve_neg()");
     }
@@ -160,7 +165,9 @@ class torch_producer final : public producer {
   /// A slice of a tensor with no storage has its offset for an address.
   static void require_storage(PyObject* tensor, const any_view& view) {
     static name storage_offset{"storage_offset"};
-    if (view.address() >= lowest_trusted_address || view.empty()) return;
+    // On a GPU the driver would refuse it anyway, so there this only chooses the message.
+    const int offset_bits = access::where(view).for_device ? 32 : 44;
+    if (view.address() >> offset_bits != 0 || view.empty()) return;
     const object ask = optional_attribute(tensor, storage_offset.get());
     const index_t offset = ask ? to_integer(own(try_call(ask.get())).get(), "an offset") : 0;
     if (view.address() == magnitude(wrapping_product(offset, view.dtype().size_bytes()))) {
@@ -175,7 +182,7 @@ class torch_producer final : public producer {
       fail(errc::unsupported, "expected a strided tensor, got layout ",
            text_of(layout.get()).c_str(), "; call to_dense()");
     }
-    require_resolved(tensor, true);
+    require_resolved(tensor);
     for (const char* words : {"data pointer", "storage", "meta"}) {
       if (theirs.mentions(words)) fail_no_storage(tensor);
     }
@@ -228,15 +235,38 @@ class torch_producer final : public producer {
     where.is_labelled_host = true;
   }
 
-  /// Borrowed from the module. The last answer is remembered, since spelling a name is slow.
-  static PyObject* torch_dtype(dtype type) {
+  /// Borrowed from the module, or null. The last answer is remembered, since spelling a name is
+  /// slow.
+  static PyObject* find_dtype(dtype type) {
     static dtype last_type;
     static PyObject* last_answer = nullptr;
     if (last_answer != nullptr && type == last_type) return last_answer;
     const object found = optional_attribute(module_named("torch").get(), type.name().c_str());
-    if (!found) fail(errc::dtype_mismatch, "PyTorch has no ", type_name{type}, " elements");
+    last_answer = found.get();
     last_type = type;
-    return last_answer = found.get();
+    return last_answer;
+  }
+
+  static PyObject* torch_dtype(dtype type) {
+    if (PyObject* found = find_dtype(type)) return found;
+    fail(errc::dtype_mismatch, "PyTorch has no ", type_name{type}, " elements");
+  }
+};
+
+/// `ReadOnlyTensorWrapper` refuses every question but the export, so the checks ask its tensor.
+class read_only_torch_producer final : public torch_producer {
+ public:
+  [[nodiscard]] bool made(PyObject* array) const override {
+    return is_instance(array, "torch.utils.dlpack", "ReadOnlyTensorWrapper");
+  }
+
+  [[nodiscard]] object unwrap(PyObject* wrapper) const override {
+    const object torch = module_named("torch");
+    const object plainly =
+        call_method(attribute(torch.get(), "_C").get(), "DisableTorchFunctionSubclass");
+    return within(plainly, [&] {
+      return call_method(wrapper, "as_subclass", attribute(torch.get(), "Tensor").get());
+    });
   }
 };
 

@@ -1,0 +1,87 @@
+// Pairs a Python call's arguments with an overload's parameters, by position and by name.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "devspan/python/function.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail::py {
+
+class pairing {
+ public:
+  static constexpr int left_out = -1;
+
+  /// The arguments are as in a vectorcall: those with a name come last, and `keywords` names them.
+  pairing(PyObject* const* arguments, int positional, PyObject* keywords) noexcept
+      : arguments_(arguments),
+        keywords_(keywords),
+        positional_(positional),
+        count_(positional + (keywords != nullptr ? static_cast<int>(PyTuple_Size(keywords)) : 0)) {}
+
+  [[nodiscard]] int count() const noexcept { return count_; }
+  [[nodiscard]] int positional() const noexcept { return positional_; }
+  [[nodiscard]] PyObject* argument(int index) const noexcept { return arguments_[index]; }
+  [[nodiscard]] const void* place_of(int index) const noexcept { return &arguments_[index]; }
+
+  /// Whether every argument has a parameter, and every parameter an argument or a default. If not,
+  /// and `reason` is given, it says why.
+  bool pair_with(const python_overload& candidate, std::string* reason = nullptr) {
+    if (positional_ == candidate.arity && count_ == positional_) return true;
+    return pair_by_name(candidate, reason);
+  }
+
+  /// Which argument a parameter got in the last pairing.
+  [[nodiscard]] int index_for(int position) const noexcept {
+    return position < positional_ ? position : indices_[magnitude(position)];
+  }
+
+ private:
+  DEVSPAN_DETAIL_OUTLINED bool pair_by_name(const python_overload& candidate, std::string* reason) {
+    const auto refuse = [&](auto... parts) {
+      if (reason != nullptr) *reason = concat(parts...);
+      return false;
+    };
+    if (positional_ > candidate.arity) {
+      return refuse("expected at most ", candidate.arity, " arguments, got ", count_);
+    }
+    indices_.assign(magnitude(candidate.arity), left_out);
+    for (int index = positional_; index < count_; ++index) {
+      const char* const key =
+          PyUnicode_AsUTF8AndSize(PyTuple_GetItem(keywords_, index - positional_), nullptr);
+      if (key == nullptr) throw raised();
+      const int position = position_named(candidate, key);
+      if (position == left_out) return refuse("got an unexpected keyword argument '", key, "'");
+      if (index_for(position) != left_out)
+        return refuse("got multiple values for argument '", key, "'");
+      indices_[magnitude(position)] = index;
+    }
+    for (int position = positional_; position < candidate.arity; ++position) {
+      if (index_for(position) != left_out || candidate.defaults[magnitude(position)]) continue;
+      return refuse("missing a required argument: '", candidate.names[position], "'");
+    }
+    return true;
+  }
+
+  static int position_named(const python_overload& candidate, std::string_view key) {
+    for (int position = 0; position < candidate.arity; ++position) {
+      if (key == candidate.names[position]) return position;
+    }
+    for (int position = 0; candidate.takes_positional_names && position < candidate.arity;
+         ++position) {
+      if (key == binding::positional_name(position)) return position;
+    }
+    return left_out;
+  }
+
+  PyObject* const* arguments_;
+  PyObject* keywords_;
+  int positional_;
+  int count_;
+  std::vector<int> indices_;
+};
+
+}  // namespace detail::py
+DEVSPAN_DETAIL_END
