@@ -1,5 +1,5 @@
-# What the wheel holds besides its Python files: the headers, dlpack.h, and the CMake and pkg-config
-# files. Unlike the project one folder up, this needs no compiler and no CUDA.
+# What the wheel holds besides its Python files: the headers, dlpack.h, the CMake and pkg-config
+# files, and on Linux the runtime. Unlike the project one folder up, this needs no CUDA Toolkit.
 cmake_minimum_required(VERSION 3.25)
 project(devspan VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES NONE)
 
@@ -21,3 +21,32 @@ devspan_use_dlpack(devspan)
 
 set(CMAKE_INSTALL_LIBDIR lib)  # unused, but GNUInstallDirs would want a compiler to choose it
 include(../cmake/install.cmake)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  enable_language(CXX)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+
+  # The runtime needs CUDA's declarations, and none of its libraries. They come from the build
+  # requirements, or without build isolation from a toolkit.
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13/include OUTPUT_VARIABLE shipped)
+  find_program(nvcc nvcc NO_CACHE)
+  file(REAL_PATH "${nvcc}" nvcc)
+  find_path(DEVSPAN_CUDA_INCLUDE_DIR crt/host_defines.h NO_DEFAULT_PATH PATH_SUFFIXES include
+            PATHS ${shipped} ENV CUDA_HOME ENV CUDA_PATH "${nvcc}/../.." /usr/local/cuda /usr)
+  if(NOT DEVSPAN_CUDA_INCLUDE_DIR)
+    message(FATAL_ERROR "devspan: CUDA's headers were not found. Install the build requirements in "
+                        "pyproject.toml, or set CUDA_HOME.")
+  endif()
+  message(STATUS "CUDA's headers: ${DEVSPAN_CUDA_INCLUDE_DIR}")
+
+  if(SKBUILD_SABI_VERSION)
+    set(stable_abi USE_SABI ${SKBUILD_SABI_VERSION})
+  endif()
+  Python_add_library(_runtime MODULE ${stable_abi} WITH_SOABI runtime.cpp)
+  target_compile_features(_runtime PRIVATE cxx_std_17)
+  target_include_directories(_runtime PRIVATE ../include)
+  target_include_directories(_runtime SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/include" "${DEVSPAN_CUDA_INCLUDE_DIR}")
+  target_link_libraries(_runtime PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(_runtime PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  install(TARGETS _runtime LIBRARY DESTINATION .)
+endif()

@@ -1,28 +1,24 @@
-"""Turns a request into a shared library: from the cache, or else by running the compilers."""
+"""Runs the compilers that turn a request into a shared library."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import re
 import shlex
 import sys
-import sysconfig
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ._cache import Entry
 from ._cache_folder import publish
 from ._diagnostics import summarise
 from ._files import get_include
-from ._gpus import visible_gpus
-from ._source import Binding, unit_text
-from ._toolchain import MissingToolError, Toolchain, ToolError, run_tool
-
-# nvcc takes flags from these too.
-FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
-ARCHITECTURE_OPTIONS = ("-arch", "--gpu-architecture", "-gencode", "--generate-code")
+from ._functions import Binding
+from ._source import USES_PYTHON, Unit
+from ._toolchain import Toolchain, ToolError, find_python_headers, has_python_headers, run_tool
 
 INLINE_FILE = "source.cu"
 UNIT_FILE = "module.cu"
@@ -49,6 +45,10 @@ def require_plain(path: str | Path) -> str:
     return str(path)
 
 
+def is_under(path: Path, folders: Iterable[str]) -> bool:
+    return any(Path(folder) in path.parents for folder in folders)
+
+
 # These two leave a relative path as it is, so that it is later read from the current folder.
 
 
@@ -67,54 +67,6 @@ def read_linked_files(trace: str) -> list[str]:
         readings = [line, line.rpartition("(")[0], line[1:].rpartition(")")[0]]
         linked += [path for path in readings if os.path.isfile(path)][:1]
     return [path for path in linked if not re.search(r"\.so(\.\d+)*$", path)]
-
-
-def processor_features() -> list[str]:
-    return re.findall(r"^(?:flags|Features).*", Path("/proc/cpuinfo").read_text(), re.MULTILINE)[:1]
-
-
-def find_library(request: Request, *, verbose: bool) -> Path:
-    """Return the request's library, which needs no compiler if it is in the cache."""
-    import nanobind
-
-    nanobind_root = Path(nanobind.include_dir()).parent
-    for path in (get_include(), str(nanobind_root), *request.paths, *request.include_paths):
-        require_plain(path)
-
-    flags = [*request.cuda_flags, *(os.environ.get(name, "") for name in FLAG_VARIABLES)]
-    words = " ".join(flags).split()
-    has_chosen = any(word.startswith(ARCHITECTURE_OPTIONS) for word in words)
-    is_for_these_gpus = request.architectures is None and not has_chosen
-    is_native = any(re.search(r"(^|=)native\b", word) for word in words)
-    gpus = visible_gpus() if is_for_these_gpus or is_native else []
-    is_for_this_processor = any(re.search(r"-m(arch|cpu)=native", word) for word in words)
-
-    # What the module's recipe and nanobind's have in common. This file has the compilers' flags.
-    setting = [sysconfig.get_config_var("EXT_SUFFIX"), Path(__file__).read_text(encoding="utf-8")]
-    recipe = {
-        "setting": setting,
-        "source": [request.inline, unit_text([], request.bindings)],
-        "flags": [request.architectures, flags, request.link_flags],
-        "machine": [gpus, is_for_this_processor and processor_features()],
-    }
-    paths = [get_include(), str(nanobind_root), request.paths, request.include_paths]
-    try:
-        tools = Toolchain()
-    except MissingToolError:
-        if library := Entry(recipe, paths).find():
-            return library
-        raise
-
-    entry = Entry(recipe, paths, tools)
-    binder = Entry(setting, str(nanobind_root), tools)
-
-    def make(scratch: Path) -> tuple[Path, list[str]]:
-        automatic = tools.flags_for_gpus(gpus) if is_for_these_gpus else []
-        architectures = request.architectures or automatic
-        build = Build(request, architectures, tools, nanobind_root, entry.folder, verbose)
-        return build.make_library(scratch, binder)
-
-    return entry.get(make)
 
 
 @dataclass(frozen=True)
@@ -136,43 +88,115 @@ class Build:
             print(output, end="", file=sys.stderr, flush=True)
         return output
 
-    def system_includes(self) -> list[str]:
-        return [require_plain(self.tools.python_headers), str(self.nanobind / "include")]
+    def binder_includes(self) -> list[str]:
+        return [require_plain(find_python_headers()), str(self.nanobind / "include")]
 
-    def compile_flags(self, output: Path) -> list[str]:
-        includes = [word for path in self.system_includes() for word in ("-isystem", path)]
+    def compile_flags(self, output: Path, *, with_nanobind: bool) -> list[str]:
+        folders = self.binder_includes() if with_nanobind else []
         files = ["-MD", "-MT", "object", "-MF", f"{output}.d", "-o", str(output)]
-        return ["-c", "-std=c++17", "-O2", *includes, *files]
+        return [
+            "-c",
+            "-std=c++17",
+            "-O2",
+            *(word for each in folders for word in ("-isystem", each)),
+            *files,
+        ]
+
+    def source_flags(self) -> list[str]:
+        folders = [*self.request.include_paths, get_include()]
+        flags = [
+            "--extended-lambda",
+            "--expt-relaxed-constexpr",
+            *(f"-I{each}" for each in folders),
+        ]
+        return [*flags, *self.request.cuda_flags]
 
     def nvcc(self, scratch: Path) -> list[str]:
         host = ["-ccbin", require_plain(self.tools.cxx_for_nvcc(scratch))]
         host += ["-Xcompiler=-fPIC,-fvisibility=hidden"]
-        return [require_plain(self.tools.nvcc), *host, *self.architectures]
+        return [require_plain(self.tools.nvcc), *host]
 
     def make_nanobind(self, scratch: Path) -> tuple[Path, list[str]]:
         output = scratch / "nanobind.o"
         flags = ["-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing", "-ffunction-sections"]
         flags += ["-DNDEBUG", "-DNB_COMPACT_ASSERTIONS", f"-I{self.nanobind}/ext/robin_map/include"]
         source = str(self.nanobind / "src/nb_combined.cpp")
-        self.run([*self.tools.cxx, *self.compile_flags(output), *flags, source], scratch)
+        self.run(
+            [*self.tools.cxx, *self.compile_flags(output, with_nanobind=True), *flags, source],
+            scratch,
+        )
         return output, read_dependencies(output)
 
-    def unit(self) -> str:
-        return unit_text(self.request.paths or [INLINE_FILE], self.request.bindings)
+    def write(self, name: str, text: bytes, scratch: Path) -> str:
+        """Put a source into the cache's entry, where the lines of a message can be looked up."""
+        (scratch / name).write_bytes(text)
+        publish(scratch / name, self.folder / name)
+        return str(self.folder / name)
 
-    def compile_unit(self, scratch: Path) -> Path:
-        request, output = self.request, scratch / "module.o"
-        sources = {UNIT_FILE: os.fsencode(self.unit())}
+    def preprocess(self, files: Sequence[str], scratch: Path) -> str | None:
+        """Return the user's own code, with its macros expanded, or None if that fails."""
+        included = ["<devspan/core/config.hpp>", *(f'"{file}"' for file in files)]
+        source, output = scratch / "users.cu", scratch / "users.ii"
+        source.write_bytes(os.fsencode("".join(f"#include {each}\n" for each in included)))
+        libraries = self.binder_includes() if has_python_headers() else []
+        flags = [word for each in libraries for word in ("-isystem", each)]
+        flags += [flag for flag in self.source_flags() if flag not in ("-dc", "--device-c", "-c")]
+        try:
+            run_tool(
+                [*self.nvcc(scratch), "-E", "-std=c++17", *flags, str(source), "-o", str(output)],
+                {"TMPDIR": str(scratch)},
+            )
+        except ToolError:
+            return None
+
+        @functools.cache
+        def is_users(file: str) -> bool:
+            return not (is_under(Path(file), [get_include(), *libraries]) or self.tools.owns(file))
+
+        # After the first piece come pairs: a file's name from a line marker, and text of that file.
+        pieces = re.split(
+            r'^# \d+ "(.*)".*\n', os.fsdecode(output.read_bytes()), flags=re.MULTILINE
+        )
+        code = "".join(text for file, text in zip(pieces[1::2], pieces[2::2]) if is_users(file))
+        return re.sub(r"^#.*", "", code, flags=re.MULTILINE)
+
+    def ways_to_compile(self, scratch: Path) -> list[Unit]:
+        """Return the units to try, the quickest first. A later one includes more."""
+        request = self.request
+        files = list(request.paths)
         if request.inline is not None:
-            sources[INLINE_FILE] = (request.inline + "\n").encode()
-        for name, text in sources.items():
-            (scratch / name).write_bytes(text)
-            publish(scratch / name, self.folder / name)  # so that a message's lines can be found
-        flags = ["--extended-lambda", "--expt-relaxed-constexpr"]
-        flags += [f"-I{path}" for path in (*request.include_paths, get_include())]
-        flags += [*request.cuda_flags, str(self.folder / UNIT_FILE)]
-        self.run([*self.nvcc(scratch), *self.compile_flags(output), *flags], scratch)
+            files.append(self.write(INLINE_FILE, (request.inline + "\n").encode(), scratch))
+        least = Unit(files, request.bindings, self.preprocess(files, scratch))
+        uses_python = bool(USES_PYTHON.search(least.code or ""))
+        most = replace(
+            least, has_all_headers=True, has_nanobind=uses_python or has_python_headers()
+        )
+        return [most] if uses_python else [least, most]
+
+    def compile_unit(self, unit: Unit, scratch: Path) -> Path:
+        output = scratch / "module.o"
+        flags = [*self.architectures, *self.compile_flags(output, with_nanobind=unit.has_nanobind)]
+        flags += [*self.source_flags(), self.write(UNIT_FILE, os.fsencode(unit.text()), scratch)]
+        self.run([*self.nvcc(scratch), *flags], scratch)
         return output
+
+    def compile_somehow(self, scratch: Path) -> tuple[Unit, Path]:
+        """Return the first unit that compiles, and its object file."""
+        *quicker, fullest = self.ways_to_compile(scratch)
+        for unit in quicker:
+            with contextlib.suppress(ToolError):
+                return unit, self.compile_unit(unit, scratch)
+        try:
+            return fullest, self.compile_unit(fullest, scratch)
+        except ToolError as failure:
+            summary = summarise(str(failure), functools.partial(self.name_place, fullest))
+            error = self.build_error(summary, failure)
+        if all(line.startswith("functions[") for line in summary):  # a declaration was misread?
+            plain = replace(fullest, code=None)
+            with contextlib.suppress(ToolError):
+                return plain, self.compile_unit(plain, scratch)
+            self.write(UNIT_FILE, os.fsencode(fullest.text()), scratch)
+        raise error
 
     def link_device_code(self, unit: Path, scratch: Path) -> list[str]:
         """Return what the linker also needs if the unit has relocatable device code."""
@@ -185,7 +209,18 @@ class Build:
             for flag in [*self.request.link_flags, *self.runtime_search_flags()]
             if re.match(r"-L.|-l[^:]|[^-].*\.[ao]$", flag) or os.path.isdir(flag) or flag == "-L"
         ]
-        self.run([*self.nvcc(scratch), "-dlink", str(unit), *flags, "-o", str(output)], scratch)
+        self.run(
+            [
+                *self.nvcc(scratch),
+                *self.architectures,
+                "-dlink",
+                str(unit),
+                *flags,
+                "-o",
+                str(output),
+            ],
+            scratch,
+        )
         return [str(output), "-lcudadevrt"]
 
     def runtime_search_flags(self) -> list[str]:
@@ -202,40 +237,37 @@ class Build:
         trace = self.run([*self.tools.cxx, *objects, *flags, "-o", str(output)], scratch)
         return [path for path in read_linked_files(trace) if path not in objects]
 
-    def make_library(self, scratch: Path, binder: Entry) -> tuple[Path, list[str]]:
+    def names(self) -> str:
+        return ", ".join(dict.fromkeys(each.name for each in self.request.bindings))
+
+    def build_error(self, summary: Sequence[str], failure: ToolError) -> RuntimeError:
+        lines = [f"devspan: could not build {self.names()}", *summary, "", "The full output:"]
+        return RuntimeError("\n".join([*lines, str(failure)]))
+
+    def make_library(self, scratch: Path, nanobind: Entry) -> tuple[Path, list[str]]:
         require_plain(self.folder)
-        names = ", ".join(dict.fromkeys(each.name for each in self.request.bindings))
-        print(f"devspan: compiling {names} into {self.folder}", file=sys.stderr, flush=True)
+        print(f"devspan: compiling {self.names()} into {self.folder}", file=sys.stderr, flush=True)
+        unit, compiled = self.compile_somehow(scratch)
         output = scratch / "module.so"
         try:
-            with ThreadPoolExecutor(1) as pool:
-                nanobind = pool.submit(binder.get, self.make_nanobind)
-                unit = self.compile_unit(scratch)
-            objects = [str(unit), str(nanobind.result()), *self.link_device_code(unit, scratch)]
+            objects = [str(compiled), *self.link_device_code(compiled, scratch)]
+            objects += [str(nanobind.get(self.make_nanobind))] if unit.has_nanobind else []
             linked = self.link(objects, output, scratch)
         except ToolError as failure:
-            summary = "".join(f"{line}\n" for line in summarise(str(failure), self.name_place))
-            raise RuntimeError(
-                f"devspan: could not build {names}\n{summary}\nThe full output:\n{failure}"
-            ) from None
-        return output, [*self.request.paths, *read_dependencies(unit), *linked]
+            raise self.build_error([], failure) from None
+        return output, [*self.request.paths, *read_dependencies(compiled), *linked]
 
-    def name_place(self, file: str, line: int) -> str | None:
+    def name_place(self, unit: Unit, file: str, line: int) -> str | None:
         """Say where an error is in the user's terms, or return None if it is in a library."""
         path = Path(os.path.abspath(file))
         if path == self.folder / INLINE_FILE:
             return f"source:{line}"
         if path == self.folder / UNIT_FILE:
-            text = "".join(self.unit().splitlines()[line - 1 : line])
-            for each in self.request.bindings:
-                if re.search(rf"&{re.escape(each.expression)}[,;)]", text):
-                    return f"functions[{each.expression!r}]"
+            binding = next((each for _, each in unit.lines()[line - 1 : line]), None)
+            return f"functions[{binding.expression!r}]" if binding else None
         if not os.path.isabs(file):  # named by a #line, or found through a flag such as -I.
             return f"{file}:{line}"
-
-        def is_under(folders: Iterable[str]) -> bool:
-            return any(Path(folder) in path.parents for folder in folders)
-
         theirs = [*self.request.include_paths, *map(os.path.dirname, self.request.paths)]
-        libraries = [get_include(), *self.system_includes()]  # which may be in a venv of theirs
-        return f"{path}:{line}" if is_under(theirs) and not is_under(libraries) else None
+        libraries = [get_include(), str(self.nanobind)]  # which may be in a venv of theirs
+        is_theirs = is_under(path, theirs) and not is_under(path, libraries)
+        return f"{path}:{line}" if is_theirs else None

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import importlib.util
+import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Union
+from typing import Any, Union
 
-from ._build import Request, find_library
+from ._build import Request
 from ._cache import identity_of
-from ._source import Functions, module_name, parse_functions
+from ._functions import Functions, module_name, parse_functions
+from ._request import find_library
+from ._source import ENTRY_SYMBOL, TEMPLATES_SYMBOL
 from ._toolchain import architecture_flags
 
 AnyPath = Union[str, "os.PathLike[str]"]
@@ -35,8 +40,9 @@ def load_inline(
 
     Args:
         source: The code. devspan's headers, `cuda_fp16.h` and `cuda_bf16.h` are already included.
-        functions: What to bind: `["saxpy"]`, or with names for the parameters,
-            `{"saxpy": ["a", "x", "y"]}`. `"saxpy<float>"` is bound as `saxpy`, and several of one
+        functions: What to bind: `["saxpy"]`, or with other names for the parameters than the
+            source's, `{"saxpy": ["a", "x", "y"]}`. A template is compiled for the element types of
+            each call's arrays. `"saxpy<float>"` binds one instance as `saxpy`, and several of one
             name are overloads.
         arch: Such as `"sm_90"`, or a list. The default is every GPU that the process can use.
         extra_cuda_cflags: Flags for nvcc, one word each.
@@ -46,7 +52,7 @@ def load_inline(
 
     Raises:
         RuntimeError: A compiler is missing or failed. The lines of `source` at fault come first.
-        ValueError: A name, an architecture or a path cannot be used.
+        ValueError: A name, a template, an architecture or a path cannot be used.
     """
     if not isinstance(source, str):
         raise TypeError(
@@ -54,8 +60,7 @@ def load_inline(
             "for files, use devspan.load"
         )
     options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
-    request = Request(source, [], parse_functions(functions), *options)
-    return import_library(find_library(request, verbose=verbose))
+    return load_request(Request(source, [], parse_functions(functions), *options), arch, verbose)
 
 
 def load(
@@ -80,8 +85,7 @@ def load(
                 "for code in a string, use devspan.load_inline"
             )
     options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
-    request = Request(None, files, parse_functions(functions), *options)
-    return import_library(find_library(request, verbose=verbose))
+    return load_request(Request(None, files, parse_functions(functions), *options), arch, verbose)
 
 
 def words_of(option: str, given: Sequence[AnyPath] | None) -> list[str]:
@@ -107,14 +111,71 @@ def check_options(
     )
 
 
-def import_library(path: Path) -> ModuleType:
-    """Import a library once. The ops find a function's record through `sys.modules`."""
+class Library(ModuleType):
+    """A module from `load`. It is pickled as the call that loads it."""
+
+    __devspan_recipe__: tuple[Callable[..., ModuleType], tuple[()]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.__devspan_recipe__
+
+    def __deepcopy__(self, _memo: object) -> Library:
+        return self
+
+
+def public_call(request: Request, arch: str | Sequence[str] | None) -> Callable[..., ModuleType]:
+    """Return `load` or `load_inline`, with every argument of the request but `functions`."""
+    function: Callable[..., ModuleType] = load if request.inline is None else load_inline
+    return functools.partial(
+        function,
+        request.paths if request.inline is None else request.inline,
+        arch=arch,
+        extra_cuda_cflags=request.cuda_flags,
+        extra_include_paths=request.include_paths,
+        extra_ldflags=request.link_flags,
+    )
+
+
+def load_request(request: Request, arch: str | Sequence[str] | None, verbose: bool) -> ModuleType:
+    """Import the request's library once. The ops find a function's record through `sys.modules`."""
+    from ._template import Template  # it needs the runtime, which only Linux has
+
+    path = find_library(request, verbose=verbose)
     name = module_name(identity_of(path))
     with importing:
         if name not in sys.modules:
-            spec = importlib.util.spec_from_file_location(name, path)
-            assert spec is not None and spec.loader is not None  # Python knows the suffix
-            module = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
+            module, templates = import_library(name, path)
+            again = public_call(request, arch)
+            functions = {each.expression: each.parameters for each in request.bindings}
+            module.__devspan_recipe__ = (functools.partial(again, functions), ())
+            for described in templates:
+                instances = functools.partial(again, verbose=verbose)
+                vars(module).setdefault(described["name"], Template(module, described, instances))
             sys.modules[name] = module
         return sys.modules[name]
+
+
+def import_library(name: str, path: Path) -> tuple[Library, list[dict[str, Any]]]:
+    """Return the module, and the templates that are not yet in it."""
+    from . import _runtime
+
+    try:
+        library = ctypes.PyDLL(str(path))
+    except OSError as failure:
+        raise ImportError(f"devspan: {failure}", name=name, path=str(path)) from None
+    if hasattr(library, ENTRY_SYMBOL):
+        module = ModuleType(name)
+        module.__file__ = str(path)
+        _runtime.define(module, ctypes.cast(library[ENTRY_SYMBOL], ctypes.c_void_p).value or 0)
+    else:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None  # Python knows the suffix
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    module.__class__ = Library
+    assert isinstance(module, Library)
+    templates = ctypes.PYFUNCTYPE(ctypes.c_char_p)((TEMPLATES_SYMBOL, library))()
+    return module, json.loads(templates)
+
+
+load.__module__ = load_inline.__module__ = "devspan"  # so that pickles have only public names

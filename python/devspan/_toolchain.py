@@ -77,12 +77,16 @@ def find_host_compiler() -> list[str]:
     )
 
 
+def has_python_headers() -> bool:
+    return Path(sysconfig.get_path("include"), "Python.h").exists()
+
+
 def find_python_headers() -> str:
     folder = sysconfig.get_path("include")
-    if Path(folder, "Python.h").exists():
+    if has_python_headers():
         return folder
     raise MissingToolError(
-        f"devspan: found no Python.h in {folder}; "
+        f"devspan: this source uses Python or nanobind, and there is no Python.h in {folder}; "
         "install Python's headers, such as the package python3-dev"
     )
 
@@ -93,7 +97,6 @@ class Toolchain:
     def __init__(self) -> None:
         self.nvcc = find_nvcc()
         self.cxx = find_host_compiler()
-        self.python_headers = find_python_headers()
         words = [self.nvcc, *self.cxx]
         programs = [digest_of_file(shutil.which(word) or "") or word for word in words]
         names = [os.path.basename(word) for word in words]  # ccache is many programs in one file
@@ -134,7 +137,7 @@ class Toolchain:
         for libraries in re.findall(r"^LIBRARY_PATH=(.+)$", report, re.MULTILINE):
             folders += [each for each in libraries.split(":") if os.path.isabs(each)]
         folders += [
-            self.python_headers,
+            sysconfig.get_path("include"),
             self.toolkit / "include",
             *filter(None, [self.runtime_folder]),
         ]

@@ -38,13 +38,14 @@ outputs:
   - package:
       name: devspan
     build:
-      noarch: python
       script:
-        - DLPACK_DIR="$PREFIX/include" python -m pip install . --no-deps --no-build-isolation
+        - DLPACK_DIR="$PREFIX/include" CUDA_HOME="$(echo "$PREFIX"/targets/*-linux)" python -m pip install . --no-deps --no-build-isolation
     requirements:
-      build: [cmake >=3.25, ninja]
-      host: [python >=3.9, pip, scikit-build-core >=0.11, dlpack >=1.3]
-      run: [python >=3.9, nanobind >=2.4]
+      build: [cmake >=3.25, ninja, gxx]
+      host: [python >=3.9, pip, scikit-build-core >=0.11, dlpack >=1.3, cuda-cudart-dev, cuda-crt]
+      run: [python, nanobind >=2.4, libstdcxx]
+      ignore_run_exports:
+        from_package: [cuda-cudart-dev]  # the runtime needs only its headers
     tests:
       - files:
           recipe: [consume.py]

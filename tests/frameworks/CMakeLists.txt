@@ -5,12 +5,17 @@ foreach(binder pybind11 nanobind)
 endforeach()
 devspan_add_module(bound_kernel nanobind bound_kernel.cu)
 
+# pip builds the runtime that is tested. This copy is for the compiler's warnings, and for clang-tidy.
+add_library(runtime OBJECT "${PROJECT_SOURCE_DIR}/python/runtime.cpp")
+target_link_libraries(runtime PRIVATE devspan_strict Python::Module)
+target_compile_options(runtime PRIVATE -O0)
+
 set(site "${PROJECT_BINARY_DIR}/site")
 add_test(NAME "python: the package installs"
          COMMAND "${devspan_python}" -m pip install --quiet --no-index --no-build-isolation --no-deps
                  --upgrade "--target=${site}" "${PROJECT_SOURCE_DIR}")
 set_tests_properties("python: the package installs" PROPERTIES LABELS python FIXTURES_SETUP site
-                     ENVIRONMENT "DLPACK_DIR=${devspan_dlpack_dir}")
+                     ENVIRONMENT "DLPACK_DIR=${devspan_dlpack_dir};CUDA_HOME=${CUDAToolkit_BIN_DIR}/..")
 
 function(devspan_add_framework_test name)
   add_test(NAME "python: ${name}"
@@ -24,10 +29,17 @@ function(devspan_add_framework_test name)
 endfunction()
 
 devspan_add_framework_test(def)
+devspan_add_framework_test(parameters)
 devspan_add_framework_test(wheel)
 devspan_add_framework_test(cache)
 devspan_add_framework_test(toolchain)
 devspan_add_framework_test(one_source $<TARGET_FILE:with_gpu>)
+devspan_add_framework_test(bound_call $<TARGET_FILE:with_gpu>)
+if(0.2 IN_LIST devspan_releases)
+  devspan_add_module(released nanobind released.cu)
+  target_include_directories(released BEFORE PRIVATE "${DEVSPAN_DEPS_DIR}/release-0.2/include")
+  devspan_add_framework_test(neighbours $<TARGET_FILE:with_gpu>)
+endif()
 devspan_add_framework_test(llama $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(tutorial $<TARGET_FILE:with_gpu>)
 set_property(TEST "python: tutorial" APPEND PROPERTY ENVIRONMENT "PYTEST_ADDOPTS=-k prints")
