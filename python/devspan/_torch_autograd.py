@@ -7,7 +7,7 @@ its own above autograd, which makes a derivative that would be wrong an error.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -16,6 +16,8 @@ from torch._subclasses.fake_tensor import is_fake
 from torch.autograd import forward_ad
 
 from ._signature import Signature
+from ._torch_op import Op
+from ._torch_shortcut import with_shortcut
 
 _NEGATED, _CONJUGATED = torch._C.DispatchKey.Negative, torch._C.DispatchKey.Conjugate
 
@@ -68,11 +70,11 @@ def tensors_among(names: Iterable[str], arguments: Sequence[Any]) -> Named:
     ]
 
 
-def guard_derivatives(op: Any, signature: Signature) -> None:
-    """Put the checks in front of the autograd kernel of `op`, which is a `custom_op`."""
+def guard_derivatives(op: Op, signature: Signature, run: Callable[..., Any]) -> None:
+    """Put the checks in front of the autograd kernel of `op`, whose function `run` calls."""
     usual_kernel = make_autograd_impl(op._opoverload, op)
 
-    def kernel(keys: Any, *arguments: Any) -> Any:
+    def checked_kernel(keys: Any, *arguments: Any) -> Any:
         tensors = tensors_among(signature.parameters, arguments)
         if keys.has(_NEGATED) or keys.has(_CONJUGATED):
             _require_stored_outputs(signature, tensors)
@@ -89,6 +91,7 @@ def guard_derivatives(op: Any, signature: Signature) -> None:
             _WrittenByDevspan.apply(_no_gradient(signature, name), written, *others)
         return results
 
+    kernel = with_shortcut(op, signature, run, checked_kernel)
     for key in ("AutogradCPU", "AutogradCUDA"):  # these outrank the usual kernel's "Autograd"
         op._lib.impl(op._name, kernel, key, with_keyset=True)
 

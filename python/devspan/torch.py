@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import collections
+import functools
 import re
+import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
-from ._signature import Signature, Type, signature_of
+from ._signature import Signature, Type, is_template, signature_of
 from ._torch_autograd import guard_derivatives, tensors_among
 from ._torch_compile import add_to_cache_key, fingerprint, keep_in_graphs, may_be_in_graph_pool
+from ._torch_op import Op
 
 __all__ = ["op"]
 
@@ -19,10 +23,13 @@ _SCHEMA_KINDS = {
     "bool": "bool",
     "int": "SymInt",
     "float": "float",
+    "complex": "complex",
+    "number": "Scalar",
+    "str": "str",
     "view": "Tensor",
     "array": "Tensor",
 }
-_SCHEMA_CONTAINERS = {"none": "", "optional": "?", "list": "[]"}
+_SCHEMA_CONTAINERS = {"none": "", "optional": "?", "list": "[]", "optional list": "[]?"}
 
 _ops_made: collections.Counter[str] = collections.Counter()
 
@@ -51,7 +58,13 @@ def op(
         TypeError: PyTorch cannot express the signature, or `mutates` or `fake` is missing.
     """
     signature = signature_of(function, mutates)
-    schema = _schema_of(signature)
+    call = function
+    if is_template(function):
+        signature, call = _leave_defaults_to_instances(function, signature)
+    # Release 0.2 read no names from the source, and exported programs hold a named op's schema.
+    is_released_schema = name is not None and signature.aliases and not is_template(function)
+    names = list(signature.aliases if is_released_schema else signature.parameters)
+    schema = _schema_of(signature, names)
     if signature.results and fake is None:
         raise signature.refusal(
             "PyTorch must know the results' shapes without running the function; pass fake=, "
@@ -61,21 +74,49 @@ def op(
     full_name = name or _new_name(signature)
     digest = fingerprint(schema, fake)
 
-    def run(*args: Any, **kwargs: Any) -> Any:
-        return _as_tensors(function(*args, **kwargs), set())
+    def run(*args: Any) -> Any:
+        result = call(*made.true_values(args))
+        return None if result is None else _as_tensors(result, set())
 
-    def trace(*args: Any, **kwargs: Any) -> Any:
+    def trace(*args: Any) -> Any:
         _require_all_meta_or_none(signature, args)
         add_to_cache_key(full_name, digest)
-        return fake(*args, **kwargs) if fake else None
+        return fake(*made.true_values(args)) if fake else None
 
-    made = torch.library.custom_op(full_name, run, mutates_args=signature.written, schema=schema)
+    written = [each for each, own in zip(names, signature.parameters) if own in signature.written]
+    made = torch.library.custom_op(full_name, run, mutates_args=written, schema=schema)
     made.register_fake(trace)
+    made.__class__ = Op
+    remake = functools.partial(op, function, mutates=mutates, fake=fake, name=name)
+    made.describe(signature, name or uuid.uuid4().hex, remake)
     add_to_cache_key(full_name, digest)  # in case register_fake is called again
-    guard_derivatives(made, signature)
+    guard_derivatives(made, signature, run)
     if not signature.written and not signature.results:
         keep_in_graphs(made)
     return made
+
+
+def _leave_defaults_to_instances(
+    template: Any, signature: Signature
+) -> tuple[Signature, Callable[..., Any]]:
+    """A default such as `T(1)` differs among a template's instances, so `None` stands for it."""
+    left = [name for name in template.dependent_names() if signature.defaults.get(name) is not None]
+    parameters = {
+        name: type_._replace(container="optional list" if type_.is_list else "optional")
+        for name, type_ in signature.parameters.items()
+        if name in left
+    }
+
+    def call(*args: Any) -> Any:
+        given = zip(signature.parameters, args)
+        return template(**{key: each for key, each in given if each is not None or key not in left})
+
+    changed = replace(
+        signature,
+        parameters={**signature.parameters, **parameters},
+        defaults={**signature.defaults, **dict.fromkeys(left)},
+    )
+    return changed, call if left else template
 
 
 def _require_all_meta_or_none(signature: Signature, arguments: Sequence[Any]) -> None:
@@ -97,19 +138,16 @@ def _new_name(signature: Signature) -> str:
     return f"devspan::{stem}_{_ops_made[stem]}"
 
 
-def _schema_of(signature: Signature) -> str:
+def _schema_of(signature: Signature, names: Sequence[str]) -> str:
     def spell(type_: Type, role: str, alias: str = "") -> str:
         if type_.kind not in _SCHEMA_KINDS:
-            raise signature.refusal(
-                f"{role}: expected a view, an array, a bool, an integer or a float, which are "
-                "what an op can pass; a view already carries its stream"
-            )
+            raise signature.cannot_pass(role, type_)
         return _SCHEMA_KINDS[type_.kind] + alias + _SCHEMA_CONTAINERS[type_.container]
 
     parameters = []
     for position, (name, type_) in enumerate(signature.parameters.items()):
         alias = f"(a{position}!)" if name in signature.written else ""
-        parameters.append(f"{spell(type_, f'parameter {name!r}', alias)} {name}")
+        parameters.append(f"{spell(type_, f'parameter {name!r}', alias)} {names[position]}")
     results = ", ".join(spell(type_, "the result") for type_ in signature.results)
     return (
         f"({', '.join(parameters)}) -> {results if len(signature.results) == 1 else f'({results})'}"

@@ -86,7 +86,7 @@ def test_a_second_op_leaves_the_first_working(m):
 def test_refusals(m):
     with pytest.raises(TypeError, match=r"saxpy\(\): argument 'y': .* y = y\.to\(torch\.float32\)"):
         devspan.torch.op(m.saxpy)(2.0, torch.ones(3), torch.ones(3).double())
-    with pytest.raises(TypeError, match="parameter 'text': expected a view"):
+    with pytest.raises(TypeError, match=r"parameter 'stream': expected .* got devspan::stream_ref"):
         devspan.torch.op(m.label)
     with pytest.raises(TypeError, match=r"pass mutates=\[...\]"):
         devspan.torch.op(m.describe)
