@@ -1,10 +1,13 @@
 """How long `load_inline` takes for one kernel, beside tvm-ffi's and PyTorch's.
 
 Needs a GPU, PyTorch, tvm-ffi and the devspan package. The caches start empty, and each result is
-checked.
+checked. An argument names the folder where an earlier release is installed, to compare with.
 """
 
+from __future__ import annotations
+
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -32,6 +35,12 @@ void saxpy(float a, devspan::device_span<const float> x, devspan::device_span<fl
   devspan::launch_scope scope{y, x};
   saxpy_kernel<<<(y.size() + 255) / 256, 256, 0, scope.stream()>>>(a, x.data(), y.data(), y.size());
   scope.finish();
+}
+"""
+
+CALLS_AXPY = """
+void f(float a, devspan::device_span<const float> x, devspan::device_span<float> y) {
+  devspan::axpy(a, x, y);
 }
 """
 
@@ -93,6 +102,18 @@ def seconds_in_a_new_process() -> float:
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
+def seconds_for_axpy(site: str | None) -> float:
+    """Time a source that calls `axpy`, once whatever the first build compiles is cached."""
+    code = (
+        "import time, devspan; devspan.load_inline('void first() {}', ['first']);"
+        f"start = time.perf_counter(); devspan.load_inline({CALLS_AXPY!r}, ['f']);"
+        "print(time.perf_counter() - start)"
+    )
+    path = os.pathsep.join(filter(None, [site, os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path}
+    return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
+
+
 def row(label: str, ours: float, peer: float) -> None:
     print(f"| {label} | {ours:.3g} | {peer:.3g} | {ours / peer:.3g} |", flush=True)
 
@@ -103,15 +124,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for cache in ("DEVSPAN_CACHE_DIR", "TVM_FFI_CACHE_DIR", "TORCH_EXTENSIONS_DIR"):
             os.environ[cache] = str(Path(folder, cache))
-        first = seconds(with_devspan, 0)
-        ours, tvm = seconds(with_devspan, 1), seconds(with_tvm_ffi, 0)
+        turns = [(seconds(with_devspan, turn), seconds(with_tvm_ffi, turn)) for turn in range(3)]
+        ours, tvm = map(statistics.median, zip(*turns))
         print("\n| Building one kernel, seconds | devspan | peer | ratio |\n|---|--:|--:|--:|")
         row("a build, beside tvm-ffi's", ours, tvm)
         row("a cached load, beside a build", seconds(with_devspan, 0), ours)
         row("a cached load in a new process, beside a build", seconds_in_a_new_process(), ours)
-        pytorch = seconds(with_torch, 0)
-        row("a build, beside PyTorch's", ours, pytorch)
-        row("the first build, which compiles nanobind too, beside PyTorch's", first, pytorch)
+        for earlier in sys.argv[1:]:
+            times = seconds_for_axpy(None), seconds_for_axpy(earlier)
+            row("a source that calls `axpy`, beside the earlier release", *times)
+        row("a build, beside PyTorch's", ours, seconds(with_torch, 0))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ def rows() -> Iterator[list[str]]:
     np.testing.assert_allclose(ours.sum(x), x.sum(dtype=np.float64), rtol=1e-7)
     yield row("`axpy`, f32, beside `y += x`", partial(ours.axpy, 2, x, y), partial(np.add, y, x, y))
     yield row("`sum`, f32", partial(ours.sum, x), x.sum)
+    part = x[::2, ::4]
+    exported = ours.echo(part)
+    copy = partial(exported.__dlpack__, copy=True)
+    yield row("`__dlpack__(copy=True)` of `x[::2, ::4]`, f32", copy, part.copy)
 
 
 if __name__ == "__main__":

@@ -20,5 +20,6 @@ NB_MODULE(bench_host, m) {
   def_moves<std::uint8_t>(m);
   def_moves<float>(m);
   m.def("axpy", [](float a, matrix<const float> x, matrix<float> y) { devspan::axpy(a, x, y); });
+  m.def("echo", [](devspan::any_array x) { return x; });
   m.def("sum", [](matrix<const float> x) { return devspan::sum(x); });
 }

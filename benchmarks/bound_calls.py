@@ -1,0 +1,70 @@
+"""What the dispatcher and `devspan.torch.op` cost, for functions from `load_inline`.
+
+Needs a GPU, PyTorch, tvm-ffi and the devspan package.
+"""
+
+from functools import partial
+
+import torch
+import tvm_ffi.cpp
+
+import devspan
+from measure import Call, host_seconds
+from tables import print_table
+
+SOURCE = """
+using devspan::device_span;
+void take(device_span<const float> x, device_span<float> y) {}
+template <class T> void nine(double a, device_span<const T> x, device_span<T> y) {}
+auto empty_like(const devspan::device_array<const float>& x) {
+  return devspan::python::empty_like(x);
+}
+void take_array(const devspan::device_array<const float>& x) {}
+"""
+TVM_FFI_SOURCE = "void take(tvm::ffi::TensorView x, tvm::ffi::TensorView y) {}"
+NINE_TYPES = ["float", "__half", "__nv_bfloat16", "int8_t", "uint8_t"]
+NINE_TYPES += ["int16_t", "int32_t", "int64_t", "double"]
+
+
+def compare(label: str, ours: Call, peer: Call) -> list[str]:
+    return row(label, *host_seconds([ours, peer]))
+
+
+def row(label: str, ours: float, peer: float) -> list[str]:
+    return [label, f"{1e6 * ours:.2f}", f"{1e6 * peer:.2f}", f"{ours / peer:.2f}"]
+
+
+def main() -> None:
+    instances = [f"nine<{each}>" for each in NINE_TYPES]
+    m = devspan.load_inline(SOURCE, ["take", "empty_like", "take_array", *instances])
+    tvm = tvm_ffi.cpp.load_inline("take", cuda_sources=TVM_FFI_SOURCE, functions=["take"])
+    x, y = (torch.rand(1024, device="cuda") for _ in range(2))
+    plain = torch.library.custom_op(
+        "benchmarks::take",
+        lambda x, y: m.take(x, y),
+        mutates_args=["y"],
+        schema="(Tensor x, Tensor(a!) y) -> ()",
+    )
+    made, taken, theirs = host_seconds(
+        [partial(m.empty_like, x), partial(m.take_array, x), partial(torch.empty_like, x)]
+    )
+    rows = [
+        compare("two tensors, beside tvm-ffi", partial(m.take, x, y), partial(tvm.take, x, y)),
+        compare(
+            "the ninth overload, beside the first",
+            partial(m.nine, 0.1, x.double(), y.double()),
+            partial(m.nine, 0.1, x, y),
+        ),
+        compare(
+            "`torch.op`, beside a plain `custom_op`",
+            partial(devspan.torch.op(m.take), x, y),
+            partial(plain, x, y),
+        ),
+        row("`python::empty_like` alone, beside `torch.empty_like`", made - taken, theirs),
+        row("the same, with the whole call", made, theirs),
+    ]
+    print_table(["Microseconds, from `load_inline`", "devspan", "peer", "ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
