@@ -1,4 +1,6 @@
 // Kernels that index views, beside their twins on raw pointers and strides.
+#include <cuda_fp16.h>
+
 #include "measure.cuh"
 
 namespace bench {
@@ -27,6 +29,38 @@ __global__ void on_strides(const float* x, index_t x0, index_t x1, float* y, ind
   if (const index_t j = column(); j < width) y[i * y0 + j * y1] = 2 * x[i * x0 + j * x1];
 }
 
+__global__ void with_indices(strided_view<const float, 3> x, strided_view<float, 3> y) {
+  for (auto [i, j, k] : devspan::indices(y)) y(i, j, k) = 2 * x(i, j, k);
+}
+
+__global__ void with_32_bits(const float* x, int3 xs, float* y, int3 ys, uint3 shape) {
+  const unsigned count = shape.x * shape.y * shape.z;
+  for (unsigned at = blockIdx.x * blockDim.x + threadIdx.x; at < count;
+       at += gridDim.x * blockDim.x) {
+    const auto k = static_cast<int>(at % shape.z);
+    const auto j = static_cast<int>(at / shape.z % shape.y);
+    const auto i = static_cast<int>(at / shape.z / shape.y);
+    y[i * ys.x + j * ys.y + k * ys.z] = 2 * x[i * xs.x + j * xs.y + k * xs.z];
+  }
+}
+
+template <bool IsCudas, class T>
+__global__ void add_up(device_span<T> bins, T one) {
+  T& bin = bins[column() * 7 % 65536];
+  IsCudas ? atomicAdd(&bin, one) : devspan::atomic_add(bin, one);
+}
+
+template <class T>
+void compare_atomics(const char* name) {
+  const auto bins = devspan::device_array<T>::allocate({65536}, devspan::stream_ref::legacy());
+  devspan::fill(bins, 0);
+  const T one = devspan::round_to<T>(1);
+  const auto t = gpu_seconds({[&] { add_up<false><<<65536, 256>>>(bins.span(), one); },
+                              [&] { add_up<true><<<65536, 256>>>(bins.span(), one); }});
+  std::printf("| `atomic_add` of %s, beside `atomicAdd` | %.0f | %.0f | %.3f |\n", name, 1e6 * t[0],
+              1e6 * t[1], t[0] / t[1]);
+}
+
 }  // namespace
 
 void indexing() {
@@ -50,6 +84,21 @@ void indexing() {
   row("`strided_view`, rank 2",
       {[&] { on_views<<<grid, 256>>>(from, to); },
        [&] { on_strides<<<grid, 256>>>(from.data(), -side, 1, theirs.data(), side, 1, side); }});
+
+  const auto cube = x.view().reshape<3>({256, 1024, 1024}).flip(1);
+  const auto result = ours.view().reshape<3>(cube.shape());
+  for (const unsigned count : {blocks, blocks / 16}) {
+    row(count == blocks ? "`indices`, rank 3, beside 32-bit indices" : "the same, 16 to a thread",
+        {[&] { with_indices<<<count, 256>>>(cube, result); },
+         [&] {
+           with_32_bits<<<count, 256>>>(cube.data(), {1 << 20, -1024, 1}, theirs.data(),
+                                        {1 << 20, 1024, 1}, {256, 1024, 1024});
+         }});
+  }
+  compare_atomics<int>("int32");
+  compare_atomics<float>("float32");
+  compare_atomics<double>("float64");
+  compare_atomics<__half>("float16");
 }
 
 }  // namespace bench

@@ -13,6 +13,7 @@ add_executable(quickstart quickstart/quickstart.cu)
 target_link_libraries(quickstart PRIVATE devspan_strict)
 add_custom_target(run_quickstart COMMAND quickstart USES_TERMINAL)
 
+devspan_add_example(raw_pointers raw_pointers.cu)
 devspan_add_example(video_frame video_frame.cu)
 devspan_add_example(channel_statistics channel_statistics.cu)
 devspan_add_example(rows rows/main.cu)

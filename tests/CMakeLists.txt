@@ -21,7 +21,7 @@ endfunction()
 devspan_add_tests(border_tests
   core/overlap.cpp core/vocabulary.cpp views/typed_views.cpp border/make_view.cpp dlpack/tensors.cpp)
 devspan_add_tests(view_tests core/any_dims.cpp core/number.cpp core/stream_wrappers.cpp
-  views/any_rank.cpp views/arrays.cpp views/lookup.cpp)
+  views/any_rank.cpp views/arrays.cpp views/lookup.cpp kernel/host.cpp)
 devspan_add_tests(driver_tests driver/contract.cpp launch/launch_scope.cpp memory/array.cpp
   memory/release.cpp)
 devspan_add_tests(algorithm_tests
@@ -33,8 +33,8 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
 endif()
 devspan_add_tests(gpu_tests
   algorithms/device.cu algorithms/reductions.cu algorithms/rows.cu driver/ordering.cu
-  engine/reductions.cu engine/rows.cu engine/walkers.cu launch/launch.cu memory/release.cu
-  ecosystem.cu)
+  engine/reductions.cu engine/rows.cu engine/walkers.cu kernel/device.cu launch/launch.cu
+  memory/release.cu ecosystem.cu)
 
 devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)
 

@@ -1,9 +1,12 @@
 // Typed, checked views of GPU memory: the views, the checked casts, `launch`, its scope, and the
-// arrays. Any C++17 compiler will do. Under NVRTC this gives the typed views, `widen` and
-// `round_to`.
+// arrays. Any C++17 compiler will do. Under NVRTC this gives what a kernel uses: the typed views,
+// `indices`, the atomics, `widen` and `round_to`.
 #pragma once
 
+#include "devspan/core/dtype.hpp"
 #include "devspan/core/number.hpp"
+#include "devspan/kernel/atomics.hpp"
+#include "devspan/kernel/indices.hpp"
 #include "devspan/views/typed_views.hpp"
 
 #ifndef __CUDACC_RTC__

@@ -16,6 +16,13 @@ using matrix = devspan::strided_view<T, 2>;
 
 __global__ void negate_column(matrix<float> y) { y.select(1, 0)[threadIdx.x] *= -1; }
 
+template <class T>
+__global__ void gather_extremes(matrix<T> y) {
+  for (auto [i, j] : devspan::indices(y)) {
+    devspan::atomic_max(y(0, 0), devspan::atomic_add(y(i, j), 1));
+  }
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the kernels must not be dropped as unused
@@ -24,4 +31,6 @@ void use_every_kernel(matrix<const __half> x, matrix<__nv_bfloat16> y, matrix<fl
   devspan::sum(x, devspan::along{0}, z.select(0, 0));
   devspan::transform_rows(x, z, example::softmax{});
   devspan::launch(negate_column, {1, z.extent(0)}, z);
+  devspan::launch(gather_extremes<__nv_bfloat16>, devspan::over(y), y);
+  devspan::launch(gather_extremes<double>, devspan::over(z), z.reinterpret<double>());
 }

@@ -101,6 +101,7 @@ void ranks(strided_view<float, any_rank> any, strided_view<float, 2> matrix, hos
 }
 
 void kernel(device_span<float>);
+void raw_kernel(double*);
 void loose_kernel(strided_view<float, any_rank>);
 
 void launches(device_span<float> y, device_span<const float> x, float* pointer, host_view<float, 1> host) {
@@ -112,4 +113,6 @@ void launches(device_span<float> y, device_span<const float> x, float* pointer, 
   launch(kernel, {1, 1}, pointer);                           // error: does not convert
   launch(kernel, {1, 1}, y, y);                              // error: one argument for each
   launch(loose_kernel, {1, 1}, y);                           // error: takes a fixed rank
+  launch(raw_kernel, over(y), y);                            // error: takes another element type
+  atomic_add(x.data()[0], 1);                                // error: cannot change a const element
 }

@@ -1,4 +1,4 @@
-// A user's functions may have any name that devspan uses privately.
+// A user's functions may have any name that devspan uses privately, or added after 0.2.
 #include <complex>
 
 #include <catch2/catch_test_macros.hpp>
@@ -24,18 +24,23 @@ struct anything {
 };
 inline int owner_of(anything /*value*/) { return 2; }
 inline int footprint_of(anything /*value*/) { return 3; }
+inline int indices(anything /*value*/) { return 4; }
+inline int over(anything /*value*/) { return 5; }
+inline int atomic_add(float& /*element*/, anything /*value*/) { return 6; }
 
 template <class... Operands>
 bool finds_only_its_own() {
-  return (
-      (view_of(Operands()) == 1 && owner_of(Operands()) == 2 && footprint_of(Operands()) == 3) &&
-      ...);
+  float element = 0;
+  return ((view_of(Operands()) == 1 && owner_of(Operands()) == 2 && footprint_of(Operands()) == 3 &&
+           indices(Operands()) == 4 && over(Operands()) == 5 &&
+           atomic_add(element, Operands()) == 6) &&
+          ...);
 }
 
 }  // namespace user
 // NOLINTEND(misc-use-internal-linkage)
 
-TEST_CASE("argument-dependent lookup finds no private name") {
+TEST_CASE("argument-dependent lookup finds no private name, and no new one") {
   using namespace devspan;
   CHECK(user::finds_only_its_own<device_span<float>, contiguous_view<float, 2>,
                                  strided_view<const int, 3>, host_view<float, 0>, any_view,

@@ -36,6 +36,7 @@ class caller : public bound_call, public result_sink {
   /// The call that is running, or null while none has been chosen.
   const overload* chosen = nullptr;
   const value* arguments = nullptr;
+  const void* setting = nullptr;
 
   /// Calls `visit(array, position)` for each array of the chosen call.
   template <class Visit>

@@ -19,6 +19,7 @@ enum class category : std::uint8_t {
   address,
   view,
   array,
+  bytes,    ///< a kernel's plain struct
   foreign,  ///< a type that only pybind11 or nanobind can convert
 };
 
@@ -43,6 +44,9 @@ struct parameter {
   usage use = usage::reads;
   bool takes_tracked = false;  ///< it takes an array that autograd is tracking
 
+  bool takes_address = false;  ///< a kernel's pointer, which takes an integer as well as an array
+  index_t takes_bytes = 0;     ///< a kernel's struct, which takes a buffer of this size
+
   [[nodiscard]] constexpr bool is_number() const noexcept { return holds <= category::complex; }
   [[nodiscard]] constexpr bool is_array() const noexcept {
     return holds == category::view || holds == category::array;
@@ -52,7 +56,7 @@ struct parameter {
 struct value;
 class caller;
 
-/// One C++ function. Whoever makes it keeps what it points to for good.
+/// One C++ function or kernel. Whoever makes it keeps what it points to.
 struct overload {
   int arity = 0;
   const parameter* parameters = nullptr;
@@ -70,6 +74,7 @@ struct overload {
 struct function {
   const char* name = nullptr;
   const overload* first = nullptr;
+  const void* setting = nullptr;  ///< for the thunk, beside the arguments: a kernel's grid
 };
 
 /// XLA owns every buffer, so no array can be kept, and it passes the rest as attributes.

@@ -25,10 +25,12 @@ class dispatcher {
     const overload* convertible = called_.first;
     if (convertible->next != nullptr) {
       convertible = nullptr;
+      fit best = fit::none;
       for (const overload* each = called_.first; each != nullptr; each = each->next) {
         const fit found = is_ruled_out(*each) ? fit::none : match(*each, false);
         if (found == fit::exact) return run(*each);
-        if (found == fit::converted && convertible == nullptr) convertible = each;
+        if (found > best) convertible = each;
+        best = larger(best, found);
       }
     }
     for (const overload* each = convertible; each != nullptr; each = each->next) {
@@ -67,12 +69,13 @@ class dispatcher {
   [[nodiscard]] bool is_ruled_out(const overload& candidate) const noexcept {
     if (known_position_ == unbound || known_position_ >= candidate.arity) return false;
     const parameter& wanted = candidate.parameters[known_position_];
-    return wanted.spec != nullptr && wanted.spec->type != known_type_;
+    return wanted.spec != nullptr && !wanted.spec->may_take(known_type_);
   }
 
   void run(const overload& chosen) {
     from_.chosen = &chosen;
     from_.arguments = values_;
+    from_.setting = called_.setting;
     int admitting = unbound;
     try {
       from_.for_each_array([&](array_value& array, int position) {

@@ -9,7 +9,8 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::binding {
 
-enum class fit : std::uint8_t { none, converted, exact };
+/// From the worst to the best. `packed` is an array whose last axis stands for an element's lanes.
+enum class fit : std::uint8_t { none, packed, converted, exact };
 
 /// The least and the greatest value of an integer type.
 constexpr index_t least_of(dtype type) noexcept {
@@ -45,12 +46,14 @@ inline fit fit_of_number(const value& given, const parameter& wanted) noexcept {
 /// For an argument that is no list, or for one item of a list.
 inline fit fit_of_item(const value& given, const parameter& wanted) noexcept {
   if (given.is == form::array) {
-    const bool is_allowed = wanted.takes_tracked || !given.array->is_tracked;
-    const bool fits = wanted.spec == nullptr || !find_fault(given.array->view, *wanted.spec);
-    return is_allowed && fits ? fit::exact : fit::none;
+    const any_view& view = given.array->view;
+    if (given.array->is_tracked && !wanted.takes_tracked) return fit::none;
+    if (wanted.spec == nullptr) return fit::exact;
+    if (find_fault(view, *wanted.spec)) return fit::none;
+    return wanted.spec->takes_as_it_is(view.dtype()) ? fit::exact : fit::packed;
   }
   if (given.is == form::unread) return fit::converted;
-  if (wanted.is_number()) return fit_of_number(given, wanted);
+  if (wanted.is_number() && given.is != form::bytes) return fit_of_number(given, wanted);
   return given.is > form::none ? fit::exact : fit::none;  // it was read as what is wanted
 }
 
@@ -69,6 +72,7 @@ inline fit fit_of(const value& given, const parameter& wanted) noexcept {
 /// What one item must be, as part of a message.
 DEVSPAN_DETAIL_COLD inline std::string expected_item(const parameter& wanted) {
   if (wanted.is_number()) return "a scalar that converts to " + wanted.type.name();
+  if (wanted.holds == category::bytes) return concat("a buffer of ", wanted.takes_bytes, " bytes");
   return wanted.is_array() ? "an array" : "a string";
 }
 

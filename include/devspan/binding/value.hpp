@@ -40,6 +40,7 @@ enum class form : std::uint8_t {
   floating,
   complex,
   string,
+  bytes,
   stream,
   address,
   array,
@@ -55,7 +56,7 @@ struct value {
     index_t integer;  ///< also a bool
     uintptr bits;     ///< a large integer, a stream's handle or an address
     double real;
-    const char* text;  ///< UTF-8, with a 0 after it
+    const char* text;  ///< UTF-8 with a 0 after it, or bytes
     array_value* array;
     const value* items;
     foreign_value* foreign;
@@ -63,7 +64,7 @@ struct value {
   };
   union {
     double imaginary;
-    index_t size;  ///< of a string, a list or a tuple
+    index_t size;  ///< of a string, bytes, a list or a tuple
   };
 };
 

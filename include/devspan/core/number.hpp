@@ -15,9 +15,6 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 template <class T>
-inline constexpr bool is_integral =
-    is_integer<T> || is_one_of<T, bool, wchar_t, char16_t, char32_t, decltype(u8'a')>;
-template <class T>
 inline constexpr bool is_narrow_float =
     is_one_of<T, __half, __nv_bfloat16, __nv_fp8_e4m3, __nv_fp8_e5m2>;
 template <class T>
@@ -31,8 +28,6 @@ inline constexpr bool is_number = is_integral<T> || is_real_float<T> || is_compl
 template <class T>
 inline constexpr bool is_scalar_number = is_number<T> || is_long_double<T>;
 
-template <class Integer>
-inline constexpr bool is_signed = static_cast<Integer>(-1) < static_cast<Integer>(1);
 template <class Integer>
 inline constexpr Integer highest_of =
     static_cast<Integer>(~uintptr{0} >> (64 - 8 * sizeof(Integer) + (is_signed<Integer> ? 1 : 0)));

@@ -14,6 +14,10 @@ struct __nv_bfloat162;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 struct __nv_fp8_e8m0;
+struct __nv_fp8x2_e4m3;
+struct __nv_fp8x2_e5m2;
+struct __nv_fp8x4_e4m3;
+struct __nv_fp8x4_e5m2;
 struct __nv_fp4x2_e2m1;
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -50,6 +54,13 @@ template <class T>
 inline constexpr bool is_integer =
     is_one_of<T, char, signed char, unsigned char, short, unsigned short, int, unsigned, long,
               unsigned long, long long, unsigned long long>;
+
+template <class T>
+inline constexpr bool is_integral =
+    is_integer<T> || is_one_of<T, bool, wchar_t, char16_t, char32_t, decltype(u8'a')>;
+
+template <class Integer>
+inline constexpr bool is_signed = static_cast<Integer>(-1) < static_cast<Integer>(1);
 
 template <class... Types>
 inline constexpr bool are_integers = (is_integer<Types> && ...);
@@ -90,6 +101,17 @@ struct strip_const<const T> {
 };
 template <class T>
 using remove_const = typename strip_const<T>::type;
+
+template <class T>
+struct strip_volatile {
+  using type = T;
+};
+template <class T>
+struct strip_volatile<volatile T> {
+  using type = T;
+};
+template <class T>
+using remove_cv = typename strip_volatile<remove_const<T>>::type;
 
 /// `To`, const if `From` is.
 template <class From, class To>

@@ -5,9 +5,16 @@
 // that fit equally well, C++ prefers the one without a parameter pack. So each name that 0.2 added
 // has a pack, which is always empty and changes neither its calls nor its type.
 //
-// A new function needs none of this. Declare it in a nested namespace, and bring that in with a
-// using-directive, which argument-dependent lookup ignores.
+// A newer function goes in the namespace `unassociated`, which argument-dependent lookup never
+// searches. It still has the pack, for programs that say `using namespace devspan`.
 #pragma once
+
+#include "devspan/core/config.hpp"
+
+DEVSPAN_DETAIL_BEGIN_SHARED
+namespace unassociated {}
+using namespace unassociated;  // NOLINT(*-using-namespace): so that `devspan::name` finds them
+DEVSPAN_DETAIL_END_SHARED
 
 /// The last template parameter.
 #define DEVSPAN_DETAIL_YIELDS int... Nothing

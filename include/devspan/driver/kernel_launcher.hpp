@@ -59,6 +59,21 @@ inline void check_launch(cudaError_t status) {
   check(status, "launching a kernel");
 }
 
+/// The dynamic shared memory that the current GPU has beside a kernel's static bytes. Throws if
+/// that is less than is wanted.
+inline int room_in_shared_memory(std::size_t static_bytes, std::size_t wanted) {
+  int total = 0;
+  check(driver().device_attribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                                  device_of(nullptr)),
+        "cuDeviceGetAttribute");
+  const int most = total - static_cast<int>(static_bytes);
+  if (wanted > magnitude(most)) {
+    fail(errc::invalid_argument, "expected at most ", most, " bytes of dynamic shared memory for ",
+         "this kernel on this GPU, got ", wanted, "; use smaller tiles");
+  }
+  return most;
+}
+
 /// Lets a kernel use all of the device's shared memory. Always asking for the same amount keeps
 /// threads that want different ones from undoing each other. Returns what is now allowed.
 DEVSPAN_DETAIL_COMPACT inline int allow_shared_memory(const void* kernel, std::size_t wanted) {
@@ -66,15 +81,7 @@ DEVSPAN_DETAIL_COMPACT inline int allow_shared_memory(const void* kernel, std::s
   check_launch(cudaFuncGetAttributes(&loaded, kernel));
   if (wanted <= magnitude(loaded.maxDynamicSharedSizeBytes))
     return loaded.maxDynamicSharedSizeBytes;
-  int total = 0;
-  check(driver().device_attribute(&total, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
-                                  device_of(nullptr)),
-        "cuDeviceGetAttribute");
-  const int most = total - static_cast<int>(loaded.sharedSizeBytes);
-  if (wanted > magnitude(most)) {
-    fail(errc::invalid_argument, "expected at most ", most, " bytes of dynamic shared memory for ",
-         "this kernel on this GPU, got ", wanted, "; use smaller tiles");
-  }
+  const int most = room_in_shared_memory(loaded.sharedSizeBytes, wanted);
   check_launch(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
   return most;
 }

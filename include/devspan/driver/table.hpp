@@ -35,6 +35,11 @@
     CUgraph*, const CUgraphNode**, std::size_t*)                                                  \
   X(stream_wait, "cuStreamWaitEvent", CUstream, CUevent, unsigned)                                \
   X(stream_synchronize, "cuStreamSynchronize", CUstream)                                          \
+  X(module_load, "cuModuleLoadData", CUmodule*, const void*)                                      \
+  X(module_unload, "cuModuleUnload", CUmodule)                                                    \
+  X(module_function, "cuModuleGetFunction", CUfunction*, CUmodule, const char*)                   \
+  X(function_attribute, "cuFuncGetAttribute", int*, CUfunction_attribute, CUfunction)             \
+  X(set_function_attribute, "cuFuncSetAttribute", CUfunction, CUfunction_attribute, int)          \
   X(launch, "cuLaunchKernelEx", const CUlaunchConfig*, CUfunction, void**, void**)                \
   X(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode", CUstreamCaptureMode*)             \
   X(event_create, "cuEventCreate", CUevent*, unsigned)                                            \

@@ -42,10 +42,10 @@ class argument : public argument_hold {
     constexpr binding::parameter wanted = binding::classify<T>();
     python_array array(source, {side_of(wanted.spec)});
     imported_array& imported = array.imported;
-    const bool fits = binding::fit_of_item(value_of_array(imported), wanted) != binding::fit::none;
-    is_declined_ = !fits && may_decline;
+    const binding::fit found = binding::fit_of_item(value_of_array(imported), wanted);
+    is_declined_ = found != binding::fit::exact && may_decline;
     if (is_declined_) return nullptr;
-    if (!fits) explain_array(array, wanted);
+    if (found == binding::fit::none) explain_array(array, wanted);
 
     pointer_info answer;
     array.locate_for(wanted.spec, answer);

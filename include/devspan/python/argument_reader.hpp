@@ -1,6 +1,8 @@
 // One Python argument, read as whatever each overload asks for. An array is imported only once.
 #pragma once
 
+#include "devspan/python/producers.hpp"
+
 #include <deque>
 #include <exception>
 #include <memory>
@@ -41,6 +43,8 @@ class argument_reader {
     if (has_failed(wanted)) return mismatch();
     try {
       if (wanted.is_list) return read_list(given, wanted, memory, may_convert);
+      if (wanted.takes_address && is_bare_address(given)) return read_address(given);
+      if (wanted.takes_bytes > 0 && is_struct(given, wanted)) return read_bytes(given, wanted);
       if (wanted.is_array()) return value_of_array(array_.emplace(given, memory).array.imported);
       return read_plain(given, wanted, may_convert);
     } catch (const error&) {
@@ -66,12 +70,13 @@ class argument_reader {
   }
 
  private:
-  using key = std::tuple<category, bool, index_t, index_t>;
+  using key = std::tuple<category, bool, index_t, index_t, bool, index_t>;
 
   /// What only a list, a stream or a failure needs.
   struct rare_parts {
     object sequence;  ///< a tuple of a list's items, which Python code cannot change meanwhile
     std::vector<value> items;
+    object bytes;
     std::deque<held_array> arrays;
     std::deque<stream_loan> loans;
     std::exception_ptr failure;
@@ -79,8 +84,12 @@ class argument_reader {
   };
 
   static key key_of(const binding::parameter& wanted) noexcept {
-    return {wanted.is_array() ? category::view : wanted.holds, wanted.is_list, wanted.least_items,
-            wanted.most_items};
+    return {wanted.is_array() ? category::view : wanted.holds,
+            wanted.is_list,
+            wanted.least_items,
+            wanted.most_items,
+            wanted.takes_address,
+            wanted.takes_bytes};
   }
 
   rare_parts& rare() { return *(rare_ ? rare_ : rare_ = std::make_unique<rare_parts>()); }
@@ -90,10 +99,42 @@ class argument_reader {
     rare().failed_as = key_of(wanted);
   }
 
+  static value read_address(PyObject* given) {
+    return bits_value(form::address, to_address(given));
+  }
+
+  /// An integer, or an allocation such as PyCUDA's. An array with one element has `__index__` too.
+  static bool is_bare_address(PyObject* given) {
+    if (!is_index(given)) return false;
+    if (PyLong_Check(given)) return true;
+    const bool is_known_array = array_type_of(given).exchange != nullptr;
+    return !is_known_array && !optional_attribute(type_of(given), "__dlpack__") &&
+           !optional_attribute(type_of(given), "__cuda_array_interface__");
+  }
+
+  /// A `float2` takes a complex number as well as a buffer, and NumPy's scalars are both.
+  static bool is_struct(PyObject* given, const binding::parameter& wanted) {
+    const bool is_number = wanted.is_number() && is_instance(given, "numpy", "number");
+    return PyObject_CheckBuffer(given) != 0 && !is_number;
+  }
+
+  DEVSPAN_DETAIL_COMPACT value read_bytes(PyObject* given, const binding::parameter& wanted) {
+    const object view = own(PyMemoryView_FromObject(given));
+    const index_t size = to_integer(attribute(view.get(), "nbytes").get(), "a size");
+    if (size != wanted.takes_bytes) {
+      fail(errc::dtype_mismatch, "expected a buffer of ", wanted.takes_bytes, " bytes, got ", size,
+           " bytes of ", type_name_of(given), "; match the struct's members and padding");
+    }
+    if (!rare().bytes) rare().bytes = call_method(view.get(), "tobytes");
+    value result = binding::string_value(PyBytes_AsString(rare().bytes.get()), size);
+    result.is = form::bytes;
+    return result;
+  }
+
   value read_plain(PyObject* given, const binding::parameter& wanted, bool may_convert) {
     if (wanted.is_number()) return read_number(given, wanted, may_convert);
     if (wanted.holds == category::string) return read_string(given);
-    if (wanted.holds == category::address) return bits_value(form::address, to_address(given));
+    if (wanted.holds == category::address) return read_address(given);
     if (wanted.holds != category::stream) return mismatch();
     const stream_ref stream = to_stream(given);
     if (is_real(stream) && !is_index(given)) rare().loans.emplace_back().lend(stream, given);

@@ -27,8 +27,9 @@ class python_call final : public binding::caller {
   python_call(const python_call&) = delete;
   python_call& operator=(const python_call&) = delete;
 
-  object run() {
-    binding::dispatch(called_, *this);
+  /// `kernels_grid` is the function's `setting` for this call.
+  object run(const void* kernels_grid = nullptr) {
+    binding::dispatch({called_.name, called_.first, kernels_grid}, *this);
     return result_.take();
   }
 

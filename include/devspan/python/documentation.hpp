@@ -12,11 +12,12 @@ namespace detail::py {
 
 inline std::string type_words(const binding::parameter& type, const foreign_type* foreign) {
   constexpr const char* plain[] = {
-      "bool", "int",   "float", "complex", "str", "Stream | int | None",
-      "int",  "Array", "Array", "object"};
+      "bool", "int",   "float", "complex", "str",   "Stream | int | None",
+      "int",  "Array", "Array", "bytes",   "object"};
   if (type.holds == category::foreign && foreign != nullptr) return foreign->cpp_name();
   std::string words =
       type.spec != nullptr ? spell(*type.spec).letters : plain[static_cast<int>(type.holds)];
+  if (type.takes_address) words += " | int";
   if (type.is_list) words = "list[" + words + "]";
   return type.is_optional ? words + " | None" : words;
 }

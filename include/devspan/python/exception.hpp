@@ -29,8 +29,11 @@ class raised : public std::exception {
     return PyErr_GivenExceptionMatches(parts_->type.get(), type) != 0;
   }
 
-  /// Whether the exception's type or message has these words.
-  [[nodiscard]] bool mentions(const char* words) const;
+  /// The exception's type and message.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool mentions(const char* words) const {
+    return text().find(words) != std::string::npos;
+  }
 
   void restore() const noexcept {
     PyErr_Restore(borrow(parts_->type.get()).release(), borrow(parts_->value.get()).release(),
@@ -107,10 +110,9 @@ inline std::string text_of(PyObject* value) {
   return PyBytes_AsString(bytes.get());
 }
 
-inline bool raised::mentions(const char* words) const {
+inline std::string raised::text() const {
   const std::string type = text_of(parts_->type.get());
-  const std::string message = parts_->value ? text_of(parts_->value.get()) : "";
-  return (type + message).find(words) != std::string::npos;
+  return parts_->value ? type + ": " + text_of(parts_->value.get()) : type;
 }
 
 }  // namespace detail::py

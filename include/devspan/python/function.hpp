@@ -64,7 +64,7 @@ struct binder_hooks {
   void (*define)(PyObject* module, struct python_function& function);
 };
 
-/// It is never freed, since XLA may call it at any time.
+/// Once it has a name in `function_names` it is never freed, since XLA may call it at any time.
 struct python_function : binding::function {
   std::string own_name;
   std::string full_name;  ///< with the module's

@@ -56,6 +56,25 @@ DEVSPAN_DETAIL_COLD inline void raise_through(const binder_hooks& binder,
   const object no_result(try_call(thrower.get()));
 }
 
+/// The result of a vectorcall, or null with an exception raised.
+inline PyObject* call_from_python(const python_function& function, PyObject* const* arguments,
+                                  Py_ssize_t positional, PyObject* keywords,
+                                  const void* kernels_grid = nullptr) {
+  try {
+    return python_call(function, arguments, static_cast<int>(positional), keywords)
+        .run(kernels_grid)
+        .release();
+#ifdef __GLIBCXX__
+  } catch (const __cxxabiv1::__forced_unwind&) {
+    throw;  // Python is ending this thread, at shutdown
+#endif
+  } catch (...) {
+    function.binder != nullptr ? raise_through(*function.binder, std::current_exception())
+                               : raise_without_binder(std::current_exception());
+    return nullptr;
+  }
+}
+
 class function_handle {
  public:
   static object make(python_function& function) {
@@ -72,20 +91,7 @@ class function_handle {
   /// What Python calls.
   static PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
                         PyObject* keywords) {
-    const python_function& function = function_in(self);
-    try {
-      return python_call(function, arguments, static_cast<int>(positional), keywords)
-          .run()
-          .release();
-#ifdef __GLIBCXX__
-    } catch (const __cxxabiv1::__forced_unwind&) {
-      throw;  // Python is ending this thread, at shutdown
-#endif
-    } catch (...) {
-      function.binder != nullptr ? raise_through(*function.binder, std::current_exception())
-                                 : raise_without_binder(std::current_exception());
-      return nullptr;
-    }
+    return call_from_python(function_in(self), arguments, positional, keywords);
   }
 
  private:
@@ -158,7 +164,9 @@ DEVSPAN_DETAIL_COMPACT inline python_function& make_function(PyObject* module, c
   return function;
 }
 
-DEVSPAN_DETAIL_COMPACT inline void add_overload(python_function& function, python_overload given) {
+/// Puts an overload last in the function's list.
+DEVSPAN_DETAIL_COMPACT inline const python_overload& link_overload(python_function& function,
+                                                                   python_overload given) {
   python_overload* const previous =
       function.overloads.empty() ? nullptr : &function.overloads.back();
   python_overload& added = function.overloads.emplace_back(std::move(given));
@@ -170,12 +178,17 @@ DEVSPAN_DETAIL_COMPACT inline void add_overload(python_function& function, pytho
     function.takes_device_arrays = function.takes_device_arrays || memory != side::host;
   }
   (previous != nullptr ? previous->next : function.first) = &added;
+  return added;
+}
 
+/// The same, and brings the documentation and the module's records up to date.
+DEVSPAN_DETAIL_COMPACT inline void add_overload(python_function& function, python_overload given) {
+  const python_overload& added = link_overload(function, std::move(given));
   function.documentation = document(function);
   function.method.ml_doc = function.documentation.c_str();
   const object handle = attribute(function.builtin, "__self__");
   append_to(records_of(function.module, function.name),
-            describe_record(function, added, handle.get()));
+            describe_record(function, added, attribute(handle.get(), "add_name").get()));
 }
 
 /// Adds a function of a library from `devspan.load` to its module.

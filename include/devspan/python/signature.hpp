@@ -27,11 +27,12 @@ class fixed_text {
 constexpr fixed_text spell(const view_spec& wanted) noexcept {
   fixed_text text;
   text << (wanted.kind == flavor::host ? "HostArray[dtype=" : "DeviceArray[dtype=");
-  const dtype_names kind = names_of_kind(wanted.type.kind);
-  text << (kind.stem != nullptr ? kind.stem : "custom");
-  if (kind.stem != nullptr && wanted.type != dtype_of<bool>) {
-    text << std::uint32_t{wanted.type.bits} << kind.suffix;
-    if (wanted.type.lanes != 1) text << lanes_mark(wanted.type) << wanted.type.lanes;
+  const dtype type = wanted.named_type();
+  const dtype_names kind = names_of_kind(type.kind);
+  text << (kind.stem != nullptr ? kind.stem : type.bits == 0 ? "any" : "custom");
+  if (kind.stem != nullptr && type != dtype_of<bool>) {
+    text << std::uint32_t{type.bits} << kind.suffix;
+    if (type.lanes != 1) text << lanes_mark(type) << type.lanes;
   }
   if (!wanted.takes_any_rank()) {
     text << ", rank=" << static_cast<std::uint32_t>(wanted.rank);

@@ -5,31 +5,10 @@
 #include <string>
 #include <type_traits>
 
-#include "devspan/views/any_view_class.hpp"
-#include "devspan/views/operand.hpp"
+#include "devspan/views/view_spec.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
-
-/// What a typed view demands of its source.
-struct view_spec {
-  flavor kind;
-  dtype type;
-  uintptr alignment;
-  int rank;  ///< may be `any_rank`
-  bool writes;
-  bool is_array;  ///< a `device_array` asks, so a remedy should name one
-
-  [[nodiscard]] constexpr bool takes_any_rank() const noexcept {
-    return kind == flavor::span || rank == any_rank;
-  }
-};
-
-/// `Wanted` is a typed view or a `device_array`.
-template <class Wanted, class T = typename Wanted::element_type,
-          class Traits = view_traits<view_type_of<Wanted>>>
-DEVSPAN_DETAIL_LOCAL_VARIABLE constexpr view_spec view_spec_of{
-    Traits::kind, dtype_of<T>, alignof(T), Traits::rank, !std::is_const_v<T>, is_array<Wanted>};
 
 /// The C++ type that is like `wanted`, but has the elements and the rank of `view`.
 DEVSPAN_DETAIL_COLD inline std::string fitting_type(const any_view& view, const char* element,
@@ -50,6 +29,13 @@ inline advice about(const any_view& view, const char* name, remedy kind,
 
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_dtype(const any_view& view,
                                                         const view_spec& wanted, const char* name) {
+  if (wanted.has_lanes() && wanted.type.kind != dtype_kind::complex) {
+    const std::string words =
+        concat("pass ", type_name{wanted.lane()}, " with a last axis of ", wanted.vector.lanes);
+    fail(about(view, name, remedy::convert, words.c_str()), errc::dtype_mismatch, named{name},
+         "expected ", type_name{wanted.vector}, " elements, got ", type_name{view.dtype()}, " ",
+         summary{view});
+  }
   std::string words = "convert the array";
   if (const char* spelling = names_of(view.dtype()).cpp) {
     words += " or use " + fitting_type(view, spelling, wanted);
@@ -84,11 +70,9 @@ inline void require_distinct_elements(const any_view& view, const char* name) {
        "; use a view of const elements, or pass a copy");
 }
 
-/// Every check that needs no driver. Returns the code of the first that fails, if one does.
-inline std::optional<errc> find_fault(const any_view& view, const view_spec& wanted) noexcept {
-  const placement& where = access::where(view);
-  if (!(wanted.kind == flavor::host ? where.for_host : where.for_device)) return errc::wrong_memory;
-  if (view.dtype() != wanted.type) return errc::dtype_mismatch;
+/// The checks of a view whose memory and element type are right.
+inline std::optional<errc> find_fault_in_layout(const any_view& view,
+                                                const view_spec& wanted) noexcept {
   if (!wanted.takes_any_rank() && view.rank() != wanted.rank) return errc::rank_mismatch;
   if (wanted.writes && view.read_only()) return errc::read_only;
   if (view.empty()) return {};
@@ -101,14 +85,25 @@ inline std::optional<errc> find_fault(const any_view& view, const view_spec& wan
   return {};
 }
 
+/// Every check that needs no driver. Returns the code of the first that fails, if one does.
+inline std::optional<errc> find_fault(const any_view& view, const view_spec& wanted) noexcept {
+  const placement& where = access::where(view);
+  if (!(wanted.kind == flavor::host ? where.for_host : where.for_device)) return errc::wrong_memory;
+  if (wanted.takes_as_it_is(view.dtype())) return find_fault_in_layout(view, wanted);
+  if (!has_lanes_as_axis(view, wanted)) return errc::dtype_mismatch;
+  if (!can_pack_lanes(view)) return errc::not_contiguous;
+  return find_fault_in_layout(packed(view, wanted), wanted);
+}
+
 /// Throws the error for what `find_fault` found.
 DEVSPAN_DETAIL_COLD inline void explain_fault(errc fault, const any_view& view,
                                               const view_spec& wanted, const char* name) {
+  const int lane_axes = has_lanes_as_axis(view, wanted) ? 1 : 0;
   switch (fault) {
     case errc::dtype_mismatch: fail_dtype(view, wanted, name);
     case errc::rank_mismatch:
-      fail(fault, named{name}, "expected rank ", wanted.rank, ", got rank ", view.rank(), " ",
-           summary{view}, "; reshape the array");
+      fail(fault, named{name}, "expected rank ", wanted.rank + lane_axes, ", got rank ",
+           view.rank(), " ", summary{view}, "; reshape the array");
     case errc::read_only: return require_not_read_only(view, name);
     case errc::misaligned: return require_aligned(view.address(), wanted.alignment, name);
     case errc::overlap: return require_distinct_elements(view, name);
@@ -126,9 +121,8 @@ inline void require_viewable(const any_view& view, const view_spec& wanted,
   if (const auto fault = find_fault(view, wanted)) explain_fault(*fault, view, wanted, name);
 }
 
-/// The typed view of one that passed `require_viewable`.
 template <class View>
-View assume(const any_view& view) noexcept {
+View assume_elements(const any_view& view) noexcept {
   using traits = view_traits<View>;
   auto* const first = reinterpret_cast<typename View::element_type*>(view.address());
   const placement where = traits::is_host ? on_host(view.kind()) : access::where(view);
@@ -143,6 +137,15 @@ View assume(const any_view& view) noexcept {
     }
     return access::make<View>(first, shape, strides, where);
   }
+}
+
+/// The typed view of one that passed `require_viewable`.
+template <class View>
+View assume(const any_view& view) noexcept {
+  if constexpr (constexpr view_spec wanted = view_spec_of<View>; wanted.has_lanes()) {
+    if (view.dtype() == wanted.lane()) return assume_elements<View>(packed(view, wanted));
+  }
+  return assume_elements<View>(view);
 }
 
 template <class View>

@@ -6,7 +6,7 @@
 #include <string>
 #include <type_traits>
 
-#include "devspan/core/dtype.hpp"
+#include "devspan/core/dtype_names.hpp"
 #include "devspan/core/overlap.hpp"
 #include "devspan/views/typed_views.hpp"
 

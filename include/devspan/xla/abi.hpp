@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "devspan/core/dtype.hpp"
+#include "devspan/core/dtype_names.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail::ffi {

@@ -1,11 +1,13 @@
-// devspan._runtime: the dispatcher, the readers of arrays and the XLA handler, compiled once for
-// all the libraries that `load` builds.
+// devspan._runtime: the dispatcher, the readers of arrays, the XLA handler and the launcher,
+// compiled once for all that `load` and `kernel` build. _runtime.pyi has each function's contract.
 #include "devspan/python/function_object.hpp"
+#include "kernel_object.hpp"
 
 namespace {
 
 using namespace devspan::detail::py;
 namespace detail = devspan::detail;
+using detail::runtime::kernel_object;
 
 void add(void* module, const declaration& declared, const detail::binding::overload& described) {
   python_overload overload;
@@ -40,12 +42,39 @@ PyObject* cpp_types(PyObject* /*self*/, PyObject* /*none*/) noexcept {
   });
 }
 
-PyMethodDef methods[] = {
-    {"define", &define, METH_VARARGS,
-     "Adds to a module the functions of the library with this entry point."},
-    {"element_type", &element_type, METH_O, "The name of an array's element type."},
-    {"cpp_types", &cpp_types, METH_NOARGS, "The C++ spelling of each element type, by its name."},
-    {}};
+PyObject* make_kernel(PyObject* /*self*/, PyObject* compiled) noexcept {
+  return guarded([&] { return kernel_object::make(compiled); });
+}
+
+PyObject* describe_kernel(PyObject* /*self*/, PyObject* launcher) noexcept {
+  return guarded([&] { return kernel_object::behind(launcher).describe(); });
+}
+
+PyObject* name_kernel(PyObject* /*self*/, PyObject* arguments) noexcept {
+  return guarded([&] {
+    kernel_object::add_name(PyTuple_GetItem(arguments, 0), PyTuple_GetItem(arguments, 1),
+                            PyTuple_GetItem(arguments, 2));
+    return borrow(Py_None);
+  });
+}
+
+PyObject* check_sizes(PyObject* /*self*/, PyObject* arguments) noexcept {
+  PyObject* grid = nullptr;
+  PyObject* block = nullptr;
+  PyObject* shared_bytes = nullptr;
+  if (PyArg_ParseTuple(arguments, "OOO", &grid, &block, &shared_bytes) == 0) return nullptr;
+  return guarded(
+      [&] { return detail::runtime::launch_sizes::read(grid, block, shared_bytes).to_bytes(); });
+}
+
+PyMethodDef methods[] = {{"define", &define, METH_VARARGS, nullptr},
+                         {"element_type", &element_type, METH_O, nullptr},
+                         {"cpp_types", &cpp_types, METH_NOARGS, nullptr},
+                         {"make_kernel", &make_kernel, METH_O, nullptr},
+                         {"describe_kernel", &describe_kernel, METH_O, nullptr},
+                         {"name_kernel", &name_kernel, METH_VARARGS, nullptr},
+                         {"check_sizes", &check_sizes, METH_VARARGS, nullptr},
+                         {}};
 
 PyModuleDef definition{PyModuleDef_HEAD_INIT,
                        "devspan._runtime",
