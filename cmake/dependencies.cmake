@@ -103,7 +103,8 @@ endmacro()
 
 function(devspan_has_python_packages result python)
   execute_process(
-    COMMAND "${python}" -c "import hypothesis, nanobind, numpy, pybind11, pytest, scikit_build_core"
+    COMMAND "${python}" -c
+            "import cuda.pathfinder, hypothesis, nanobind, numpy, pybind11, pytest, scikit_build_core"
     RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
   string(COMPARE EQUAL "${failed}" 0 found)
   set(${result} ${found} PARENT_SCOPE)

@@ -1,7 +1,7 @@
 """Typed, checked views of GPU memory: write one C++ function, and call it from every framework.
 
-The package holds the C++ headers, and builds sources on demand with `load_inline` and `load`.
-`devspan.torch` and `devspan.jax` are imported, with their frameworks, when they are first used.
+The package holds the C++ headers, and builds sources on demand with `kernel`, `load_inline` and
+`load`. `devspan.torch` and `devspan.jax` are imported, with their frameworks, on first use.
 """
 
 from __future__ import annotations
@@ -10,9 +10,10 @@ import importlib
 from types import ModuleType
 
 from ._files import get_cmake_dir, get_include, read_version
+from ._kernel import kernel
 from ._load import load, load_inline
 
-__all__ = ["get_cmake_dir", "get_include", "load", "load_inline"]
+__all__ = ["get_cmake_dir", "get_include", "kernel", "load", "load_inline"]
 __version__ = read_version()
 del read_version
 

@@ -68,6 +68,7 @@ class Declaration:
     template_parameters: tuple[Parameter, ...] | None
     parameters: tuple[Parameter, ...]
     is_for_host: bool
+    is_kernel: bool
 
     def qualifier(self, *, with_inline: bool = True) -> str:
         """Return what stands before the name, such as "blas::"."""
@@ -143,11 +144,14 @@ def without_attributes(tokens: Sequence[Token]) -> list[Token]:
 def read_parameter(tokens: Sequence[Token]) -> Parameter:
     equals = next((at for at, each in enumerate(tokens) if each.text == "="), len(tokens))
     *type_, last = without_attributes(tokens[:equals]) or [Token("", "")]
+    extents = ""
+    while last.text.startswith("[") and type_:  # as in "float x[][4]"
+        extents, last = last.text + extents, type_.pop()
     has_type = any(each.text not in QUALIFIERS - {"class", "typename"} for each in type_)
     is_word = re.fullmatch(r"[\w$\\]+", last.text) and last.text not in QUALIFIERS | TYPE_WORDS
     is_name = is_word and has_type and type_[-1].text != "::"
     return Parameter(
-        spell(type_ if is_name else [*type_, last]),
+        spell(type_ if is_name else [*type_, last]) + extents,
         last.text if is_name else None,
         spell(tokens[equals + 1 :]) or None,
     )
@@ -164,6 +168,7 @@ def read_function(
         end = next((at for at, depth in enumerate(angle_depths(statement)) if at and not depth), 1)
         template_parameters, statement = split_parameters(statement[2:end]), statement[end + 1 :]
     spaces = set(re.findall(r"\b(?:__)?(global|device|host)(?:__\b|\)\))", spell(statement)))
+    is_for_host, is_kernel = "host" in spaces or not spaces, "global" in spaces
     tokens = without_attributes(statement)
     texts = [each.text for each in tokens]
     for at, depth in enumerate(angle_depths(tokens)[:-1]):
@@ -172,16 +177,15 @@ def read_function(
         is_call = texts[at] in names and texts[at + 1].startswith("(") and depth == 0
         if is_call and at > 0 and texts[at - 1] != "::":
             parameters = split_parameters(grouped(texts[at + 1][1:-1]))
-            is_for_host = "host" in spaces or not spaces
+            scope = tuple(namespaces)
             return Declaration(
-                texts[at], tuple(namespaces), template_parameters, parameters, is_for_host
+                texts[at], scope, template_parameters, parameters, is_for_host, is_kernel
             )
     return None
 
 
-def read_declarations(source: str, names: Collection[str]) -> list[Declaration]:
-    """Return the functions with these names that `source` declares outside any class, each once."""
-    found: list[Declaration] = []
+def statements_of(source: str) -> Iterator[tuple[list[Token], list[str]]]:
+    """Yield each statement outside any class or function, with the namespaces around it."""
     scopes: list[str] = []
     statement: list[Token] = []
     words = words_of(source)
@@ -198,12 +202,31 @@ def read_declarations(source: str, names: Collection[str]) -> list[Declaration]:
         elif word.text == "}":
             del scopes[-1:]
         else:
-            namespaces = [each for each in scopes if not each.startswith("extern")]
-            found += filter(None, [read_function(statement, names, namespaces)])
+            yield statement, [each for each in scopes if not each.startswith("extern")]
             if word.text == "{":
                 read_group(word, words)
         statement = []
-    return merge_repeats(found)
+
+
+def read_declarations(source: str, names: Collection[str]) -> list[Declaration]:
+    """Return the functions with these names that `source` declares outside any class, each once."""
+    found = [read_function(statement, names, scope) for statement, scope in statements_of(source)]
+    return merge_repeats([each for each in found if each])
+
+
+def read_kernels(source: str) -> list[Declaration]:
+    """Return the functions that are spelled with `__global__`, each once."""
+    found = []
+    for statement, scope in statements_of(source):
+        texts = [each.text for each in statement]
+        called = [
+            word
+            for word, following in zip(texts, texts[1:])
+            if following.startswith("(") and not re.fullmatch(r"__\w+__|noexcept|requires", word)
+        ]
+        if "__global__" in texts and texts[:2] != ["template", "__global__"]:
+            found.append(read_function(statement, called[-1:], scope))
+    return merge_repeats([each for each in found if each])
 
 
 def merge_repeats(declarations: Sequence[Declaration]) -> list[Declaration]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import subprocess
@@ -45,6 +46,14 @@ def ask_nvml() -> set[str]:
 def ask_driver_in_a_child() -> set[str]:
     command = [sys.executable, "-I", "-S", __file__]
     return set(subprocess.run(command, capture_output=True, text=True, check=False).stdout.split())
+
+
+def driver_release() -> int | None:
+    """Return the newest major version of CUDA that the driver runs, or None without a driver."""
+    version = ctypes.c_int()
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000 or None
 
 
 def visible_gpus() -> list[str]:

@@ -138,7 +138,7 @@ def public_call(request: Request, arch: str | Sequence[str] | None) -> Callable[
 
 def load_request(request: Request, arch: str | Sequence[str] | None, verbose: bool) -> ModuleType:
     """Import the request's library once. The ops find a function's record through `sys.modules`."""
-    from ._template import Template  # it needs the runtime, which only Linux has
+    from ._template import LibraryTemplate  # it needs the runtime, which only Linux has
 
     path = find_library(request, verbose=verbose)
     name = module_name(identity_of(path))
@@ -149,8 +149,10 @@ def load_request(request: Request, arch: str | Sequence[str] | None, verbose: bo
             functions = {each.expression: each.parameters for each in request.bindings}
             module.__devspan_recipe__ = (functools.partial(again, functions), ())
             for described in templates:
-                instances = functools.partial(again, verbose=verbose)
-                vars(module).setdefault(described["name"], Template(module, described, instances))
+                template = LibraryTemplate(
+                    module, described, functools.partial(again, verbose=verbose)
+                )
+                vars(module).setdefault(described["name"], template)
             sys.modules[name] = module
         return sys.modules[name]
 

@@ -87,7 +87,20 @@ def as_builtin(scalar: Any) -> Any:
 
 
 def is_template(function: object) -> bool:
-    return type(function).__module__ == "devspan._template"
+    return hasattr(type(function), "_any_instance")
+
+
+def records_of(function: Any) -> list[dict[str, Any]]:
+    """Return the record of each overload. A kernel has its own, and a function's module has its."""
+    if hasattr(type(function), "_records"):
+        return list(function._records())
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    if records := getattr(module, "__devspan__", {}).get(getattr(function, "__name__", "")):
+        return list(records)
+    raise TypeError(
+        f"devspan: expected a function from load_inline, load, kernel or python::def, got "
+        f"{function!r}; in C++, bind it with devspan::python::def instead of m.def"
+    )
 
 
 def signature_of(function: Callable[..., object], mutates: Sequence[str] | None) -> Signature:
@@ -95,13 +108,7 @@ def signature_of(function: Callable[..., object], mutates: Sequence[str] | None)
     if is_template(function):
         return _signature_of_template(function, mutates)
     name = getattr(function, "__name__", "")
-    module = sys.modules.get(getattr(function, "__module__", ""))
-    overloads = getattr(module, "__devspan__", {}).get(name)
-    if not overloads:
-        raise TypeError(
-            f"devspan: expected a function from load_inline, load or python::def, got "
-            f"{function!r}; in C++, bind it with devspan::python::def instead of m.def"
-        )
+    overloads = records_of(function)
     record = overloads[0]
     if any(_outline(each) != _outline(record) for each in overloads):
         raise TypeError(
@@ -120,8 +127,8 @@ def signature_of(function: Callable[..., object], mutates: Sequence[str] | None)
 
 def _signature_of_template(template: Any, mutates: Sequence[str] | None) -> Signature:
     """Return an instance's signature, with any number where the type is the instance's own."""
-    signature = signature_of(template.any_instance(), mutates)
-    varying = template.dependent_names()
+    signature = signature_of(template._any_instance(), mutates)
+    varying = template._dependent_names()
     parameters = {
         name: _as_any_number(type_) if name in varying else type_
         for name, type_ in signature.parameters.items()

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import json
-import keyword
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ._declarations import Declaration, Parameter, read_declarations
-from ._functions import MODULE_NAME, Binding, is_name
+from ._functions import MODULE_NAME, Binding
+from ._overloads import (
+    declarations_of,
+    declare,
+    describe_template,
+    in_scope_of,
+    is_template,
+    python_names,
+    template_head,
+)
 
 # The C symbols that a library exports.
 ENTRY_SYMBOL = "devspan_library"
@@ -84,12 +92,12 @@ class Unit:
         statements: list[tuple[str, Binding | None]] = []
         templates = []
         for number, binding in enumerate(self.bindings):
-            declarations = declarations_of(binding, found)
+            declarations = declarations_of(binding, [each for each in found if each.is_for_host])
             if not declarations:
                 statements.append((bind_as_it_is(binding), binding))
             for overload, declared in enumerate(declarations):
                 if is_template(binding, declared):
-                    templates.append(describe_template(binding, declared))
+                    templates.append(describe_template(binding, declared, self.code or ""))
                     continue
                 stem = f"devspan_{number}_{overload}"
                 helpers.append((helpers_for(declared, stem), binding))
@@ -131,61 +139,9 @@ class Unit:
         yield "#endif"
 
 
-def is_template(binding: Binding, declared: Declaration) -> bool:
-    return declared.template_parameters is not None and not binding.template_arguments
-
-
-def declarations_of(binding: Binding, found: Sequence[Declaration]) -> list[Declaration]:
-    """Return the overloads that a binding means."""
-    chosen = [
-        each
-        for each in found
-        if each.name == binding.name and each.is_for_host
-        if each.template_parameters is not None or not binding.template_arguments
-    ]
-    in_scope = [
-        each
-        for each in chosen
-        if binding.qualifier in (each.qualifier(), each.qualifier(with_inline=False))
-    ]
-    chosen = in_scope or [each for each in chosen if each.qualifier().endswith(binding.qualifier)]
-    if binding.parameters:
-        chosen = [each for each in chosen if len(each.parameters) == len(binding.parameters)]
-    # Python can choose among plain overloads, or among one template's instances, but not both.
-    chosen = [each for each in chosen if not is_template(binding, each)] or chosen
-    if len(chosen) > 1 and is_template(binding, chosen[0]):
-        raise ValueError(
-            f"devspan: expected one template named {binding.expression}, got {len(chosen)}; name "
-            f"instances, such as '{binding.expression}<float>'"
-        )
-    # A pack has no one name or default.
-    is_variadic = any("..." in parameter.type for each in chosen for parameter in each.parameters)
-    return [] if is_variadic else chosen
-
-
-def python_names(binding: Binding, declared: Declaration) -> list[str]:
-    names = [each.name or "" for each in declared.parameters]
-    names = [f"{name}_" if keyword.iskeyword(name) else name for name in names]
-    names = [name if is_name(name) else f"arg{at}" for at, name in enumerate(names)]
-    is_distinct = len(set(names)) == len(names)
-    return [*binding.parameters] or (
-        names if is_distinct else [f"arg{at}" for at in range(len(names))]
-    )
-
-
-def declare(parameter: Parameter) -> str:
-    default = f" = {parameter.default}" if parameter.default else ""
-    return f"{parameter.type} {parameter.name or ''}{default}"
-
-
 def helpers_for(declared: Declaration, stem: str) -> str:
-    """Return a type with the function's parameters, and a function for each of its defaults.
-
-    They stand in the function's own namespace, where its words mean what they meant there.
-    """
-    head = ""
-    if declared.template_parameters is not None:
-        head = f"template <{', '.join(map(declare, declared.template_parameters))}> "
+    """Return a type with the function's parameters, and a function for each of its defaults."""
+    head = template_head(declared)
     helpers = [
         f"{head}using {stem} = void (*)({', '.join(each.type for each in declared.parameters)});"
     ]
@@ -193,8 +149,7 @@ def helpers_for(declared: Declaration, stem: str) -> str:
         if each.default:
             parameter = declare(Parameter(each.type, "devspan_value", each.default))
             helpers.append(f"{head}auto {stem}_{at}({parameter}) {{ return devspan_value; }}")
-    opening = "".join(f"{namespace} {{ " for namespace in declared.namespaces)
-    return opening + " ".join(helpers) + " }" * len(declared.namespaces)
+    return in_scope_of(declared, " ".join(helpers))
 
 
 def call_of(binding: Binding) -> str:
@@ -231,38 +186,3 @@ def bind_declared(binding: Binding, declared: Declaration, stem: str) -> str:
     parameters = [(name, default(at)) for at, name in enumerate(python_names(binding, declared))]
     added = addition(binding, parameters, f"static_cast<{pointer_type}>(&{binding.expression})")
     return f"{{ [[maybe_unused]] auto devspan_call = {call_of(binding)}; {added} }}"
-
-
-def describe_template(binding: Binding, declared: Declaration) -> dict[str, object]:
-    """Return what `_template.py` needs to choose an instance, as JSON's types."""
-    assert declared.template_parameters is not None
-    listed = list(declared.template_parameters)
-    types = [each.type for each in declared.parameters]
-
-    def positions(pattern: str) -> list[int]:
-        return [at for at, type_ in enumerate(types) if re.search(pattern, type_)]
-
-    def choosers(name: str) -> list[int]:
-        """Return the parameters whose arrays may have this element type, the surest first."""
-        element = rf"\s*<\s*(?:const\s+)?{name}\s*(?:const\s*)?[,>]"
-        views = positions(rf"(?:_span|_view|device_array){element}")
-        return views or positions(rf"(?<!vector)(?<!optional)(?<!array){element}")
-
-    while listed and listed[-1].default and not choosers(listed[-1].name or "$"):
-        listed.pop()
-    for each in listed:
-        if each.type not in ("class", "typename") or not choosers(each.name or "$"):
-            raise ValueError(
-                f"devspan: expected a template whose parameters are the element types of its "
-                f"arrays, got {binding.expression} with {declare(each).strip()!r}; name an "
-                f"instance, such as '{binding.expression}<float>'"
-            )
-    return {
-        "expression": binding.expression,
-        "name": binding.name,
-        "given_names": binding.parameters,
-        "names": python_names(binding, declared),
-        "defaults": [at for at, each in enumerate(declared.parameters) if each.default],
-        "choosers": [choosers(each.name or "") for each in listed],
-        "dependent": positions(rf"\b(?:{'|'.join(each.name or '' for each in listed)})\b"),
-    }

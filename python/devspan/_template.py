@@ -6,26 +6,18 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from types import ModuleType
 from typing import Any
 
 from . import _runtime
-from ._functions import Functions
 
 CPP_TYPES = _runtime.cpp_types()
 
 
 class Template:
-    """A function of `module`, as `describe_template` described it. `load` builds its instances."""
+    """A template as `describe_template` described it. A subclass builds the instances."""
 
-    def __init__(
-        self,
-        module: ModuleType,
-        described: Mapping[str, Any],
-        load: Callable[[Functions], ModuleType],
-    ) -> None:
+    def __init__(self, described: Mapping[str, Any]) -> None:
         self.__name__ = self.__qualname__ = described["name"]
-        self.__module__ = module.__name__
         self.__doc__ = f"{described['expression']}, for the element types of its arrays."
         kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
         self.__signature__ = inspect.Signature(
@@ -34,47 +26,62 @@ class Template:
                 for at, name in enumerate(described["names"])
             ]
         )
-        self._module, self._described, self._load = module, described, load
-        self._instances: dict[tuple[str, ...], Callable[..., Any]] = {}
+        self._described = described
+        self._instances: dict[tuple[str, ...], Any] = {}  # by their C++ types
+        self._first_choosers = [each[0] for each in described["choosers"]]
+        self._by_dtypes: dict[tuple[object, ...], Any] = {}  # by the `dtype`s of those arguments
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.instance_for(args, kwargs)(*args, **kwargs)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self._module, self.__name__)
+        return self._instance_for_call(args, kwargs)(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"<devspan template {self._described['expression']}>"
 
-    def instance_for(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Callable[..., Any]:
-        """Return the instance for these arguments, which may also be JAX's tracers."""
-        choosers = self._described["choosers"]
-        return self._instance(tuple([self._choose(each, args, kwargs) for each in choosers]))
+    def _build(self, expression: str) -> Any:
+        """Return the instance that C++ spells so."""
+        raise NotImplementedError
 
-    def any_instance(self) -> Callable[..., Any]:
+    def _types_for(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[str, ...]:
+        """Return the template's arguments for a call, whose arrays may also be JAX's tracers."""
+        return tuple([self._choose(each, args, kwargs) for each in self._described["choosers"]])
+
+    def _instance(self, types: tuple[str, ...]) -> Any:
+        return self._shared_instance(types)
+
+    def _any_instance(self) -> Any:
         """Return an instance from which to read the signature."""
-        if not self._instances:
-            count = len(self._described["choosers"])
+        count = len(self._first_choosers)
+        likely = [(each,) * count for each in ("float", "std::int64_t", "__half")]
+        failures = []
+        for types in [*self._instances, *likely]:
             try:
-                return self._instance(("float",) * count)
-            except RuntimeError:
-                return self._instance(("std::int64_t",) * count)
-        return next(iter(self._instances.values()))
+                return self._instance(types)
+            except RuntimeError as failure:
+                failures.append(failure)
+        raise failures[0]
 
-    def types_of(self, instance: Callable[..., Any]) -> str:
-        """Return the template's arguments for one of its instances, as C++ spells them."""
-        return next(", ".join(types) for types, each in self._instances.items() if each is instance)
-
-    def dependent_names(self) -> list[str]:
+    def _dependent_names(self) -> list[str]:
         """Return the parameters whose types differ among the instances."""
         return [self._described["names"][at] for at in self._described["dependent"]]
 
-    def _instance(self, types: tuple[str, ...]) -> Callable[..., Any]:
+    def _shared_instance(self, types: tuple[str, ...]) -> Any:
         if types not in self._instances:
-            expression = f"{self._described['expression']}<{', '.join(types)}>"
-            module = self._load({expression: self._described["given_names"]})
-            self._instances[types] = getattr(module, self.__name__)
+            built = self._build(f"{self._described['expression']}<{', '.join(types)}>")
+            self._instances.setdefault(types, built)
         return self._instances[types]
+
+    def _instance_for_call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        try:
+            dtypes = tuple([args[at].dtype for at in self._first_choosers])
+            return self._by_dtypes[dtypes]
+        except KeyError:
+            is_by_dtypes = all(_name_of(each) in CPP_TYPES for each in dtypes)
+        except (AttributeError, IndexError, TypeError):
+            is_by_dtypes = False
+        instance = self._shared_instance(self._types_for(args, kwargs))
+        if is_by_dtypes:
+            self._by_dtypes[dtypes] = instance
+        return instance
 
     def _choose(
         self, positions: Sequence[int], args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -100,6 +107,23 @@ class Template:
 
     def _refusal(self, parameter: str, reason: str) -> TypeError:
         return TypeError(f"devspan: {self.__name__}(): argument {parameter!r}: {reason}")
+
+
+class LibraryTemplate(Template):
+    """A function of `module`. `load` builds a module for each instance."""
+
+    def __init__(
+        self, module: object, described: Mapping[str, Any], load: Callable[..., Any]
+    ) -> None:
+        super().__init__(described)
+        self.__module__ = vars(module)["__name__"]
+        self._module, self._load = module, load
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._module, self.__name__)
+
+    def _build(self, expression: str) -> Any:
+        return getattr(self._load({expression: self._described["given_names"]}), self.__name__)
 
 
 @functools.lru_cache(typed=True)

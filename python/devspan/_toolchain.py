@@ -166,8 +166,8 @@ class Toolchain:
         return flags
 
 
-def architecture_flags(arch: str | Sequence[str]) -> list[str]:
-    """Return nvcc's flags for the architectures that a user named."""
+def architecture_names(arch: str | Sequence[str]) -> list[str]:
+    """Return the architectures that a user named, as such as ["80", "90a"]."""
     names = set()
     for given in arch if isinstance(arch, (list, tuple)) else [arch]:
         match = isinstance(given, str) and re.fullmatch(r"(?:sm_)?(\d+)\.?(\d[af]?)", given)
@@ -176,4 +176,9 @@ def architecture_flags(arch: str | Sequence[str]) -> list[str]:
                 f"devspan: expected an arch such as 'sm_90', '9.0' or '90a', got {given!r}"
             )
         names.add(match[1] + match[2])
-    return [f"-gencode=arch=compute_{name},code=sm_{name}" for name in sorted(names)]
+    return sorted(names)
+
+
+def architecture_flags(arch: str | Sequence[str]) -> list[str]:
+    """Return nvcc's flags for them."""
+    return [f"-gencode=arch=compute_{name},code=sm_{name}" for name in architecture_names(arch)]

@@ -39,8 +39,8 @@ def op(
     static. Give it a gradient with `jax.custom_vjp`.
 
     Args:
-        function: From `load_inline`, `load` or `python::def`. It takes views and plain values,
-            and returns nothing. Host views run on JAX's CPU backend.
+        function: From `kernel`, `load_inline`, `load` or `python::def`. It takes views and plain
+            values, and returns nothing. Host views run on JAX's CPU backend.
         mutates: Which `any_view` parameters are written. Required if there are any.
         vmap_method: As for `jax.ffi.ffi_call`. The default calls `function` once for each item.
         capturable: Let XLA capture the call into a CUDA graph, and replay that in its place. The
@@ -81,10 +81,9 @@ class _Op:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         signature, target = self._signature, self._target
         if target is None:
-            instance = self._function.instance_for(*jax.tree.map(_as_jax_holds_it, (args, kwargs)))
-            signature = signature_of(instance, self._mutates)
-            suffix = self._function.types_of(instance)
-            target = self._register(signature, self._name and f"{self._name}<{suffix}>")
+            types = self._function._types_for(*jax.tree.map(_as_jax_holds_it, (args, kwargs)))
+            signature = signature_of(self._function._instance(types), self._mutates)
+            target = self._register(signature, self._name and f"{self._name}<{', '.join(types)}>")
         frame = Frame(signature, target.function)
         for parameter, value in zip(signature.parameters, signature.bind(args, kwargs)):
             frame.add(parameter, value)
@@ -153,7 +152,7 @@ def _register(signature: Signature, handler: str, name: str | None) -> _Target:
         if target not in _targets:
             for platform in ("cpu", "CUDA"):
                 jax.ffi.register_ffi_target(target, record[handler], platform=platform)
-            if is_renamed:
+            if is_renamed or record.get("is_kernel"):
                 record["add_name"](function)
             _targets[target] = meaning
     if _targets[target] != meaning:

@@ -48,7 +48,8 @@ def op(
     forward-mode tangent raises at once.
 
     Args:
-        function: From `load_inline`, `load` or `python::def`. Its mutable views are written.
+        function: From `kernel`, `load_inline`, `load` or `python::def`. Its mutable views are
+            written.
         mutates: Which `any_view` and `any_array` parameters are written. Required if there are any.
         fake: Takes the same arguments, and returns empty tensors shaped like the results. Required
             if the function returns anything.
@@ -100,7 +101,9 @@ def _leave_defaults_to_instances(
     template: Any, signature: Signature
 ) -> tuple[Signature, Callable[..., Any]]:
     """A default such as `T(1)` differs among a template's instances, so `None` stands for it."""
-    left = [name for name in template.dependent_names() if signature.defaults.get(name) is not None]
+    left = [
+        name for name in template._dependent_names() if signature.defaults.get(name) is not None
+    ]
     parameters = {
         name: type_._replace(container="optional list" if type_.is_list else "optional")
         for name, type_ in signature.parameters.items()

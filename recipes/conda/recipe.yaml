@@ -43,7 +43,7 @@ outputs:
     requirements:
       build: [cmake >=3.25, ninja, gxx]
       host: [python >=3.9, pip, scikit-build-core >=0.11, dlpack >=1.3, cuda-cudart-dev, cuda-crt]
-      run: [python, nanobind >=2.4, libstdcxx]
+      run: [python, nanobind >=2.4, cuda-pathfinder >=1.3, libstdcxx]
       ignore_run_exports:
         from_package: [cuda-cudart-dev]  # the runtime needs only its headers
     tests:

@@ -28,6 +28,10 @@ static int count(int (*gpu)(int), int* result) {
 int is_initialised(void) { return initialised; }
 int cuInit(unsigned flags) { initialised = 1; return 0; }
 int cuDeviceGetCount(int* result) { return initialised ? count(visible, result) : 3; }
+int cuDriverGetVersion(int* version) {
+  *version = getenv("FAKE_DRIVER") ? item("FAKE_DRIVER", 0) : 99000;
+  return 0;
+}
 int cuDeviceGetAttribute(int* value, int question, int device) {
   *value = question == 75 ? visible(device) / 10 : visible(device) % 10;
   return 0;
