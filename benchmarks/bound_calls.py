@@ -10,7 +10,7 @@ import tvm_ffi.cpp
 
 import devspan
 from measure import Call, host_seconds
-from tables import print_table
+from tables import print_table, ratio_row
 
 SOURCE = """
 using devspan::device_span;
@@ -27,11 +27,7 @@ NINE_TYPES += ["int16_t", "int32_t", "int64_t", "double"]
 
 
 def compare(label: str, ours: Call, peer: Call) -> list[str]:
-    return row(label, *host_seconds([ours, peer]))
-
-
-def row(label: str, ours: float, peer: float) -> list[str]:
-    return [label, f"{1e6 * ours:.2f}", f"{1e6 * peer:.2f}", f"{ours / peer:.2f}"]
+    return ratio_row(label, *host_seconds([ours, peer]))
 
 
 def main() -> None:
@@ -60,8 +56,8 @@ def main() -> None:
             partial(devspan.torch.op(m.take), x, y),
             partial(plain, x, y),
         ),
-        row("`python::empty_like` alone, beside `torch.empty_like`", made - taken, theirs),
-        row("the same, with the whole call", made, theirs),
+        ratio_row("`python::empty_like` alone, beside `torch.empty_like`", made - taken, theirs),
+        ratio_row("the same, with the whole call", made, theirs),
     ]
     print_table(["Microseconds, from `load_inline`", "devspan", "peer", "ratio"], rows)
 

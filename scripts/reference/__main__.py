@@ -47,8 +47,9 @@ SECTIONS = [
     (
         "Streams and launches",
         "devspan.hpp",
-        "core/stream_ref launch/launch launch/launch_scope driver/context",
+        "core/stream_ref launch/launch launch/launch_config launch/launch_scope driver/context",
     ),
+    ("Inside a kernel", "devspan.hpp", "kernel/indices kernel/atomics"),
     ("DLPack", "dlpack.hpp", "dlpack/import dlpack/export dlpack/tensor"),
     ("mdspan", "mdspan.hpp", "mdspan"),
     (

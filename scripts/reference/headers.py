@@ -123,7 +123,7 @@ def public_entries(root: Path) -> list[Entry]:
     private = {}
     for compound in parse(root):
         full_name, kind = text_at(compound, "compoundname"), compound.get("kind")
-        name = re.sub(r"^devspan(::|$)", "", full_name)
+        name = re.sub(r"^devspan(::unassociated)?(::|$)", "", full_name)
         if kind == "file":
             macros = [each for each in members_of(compound) if each.name.startswith("DEVSPAN_")]
             entries += [each for each in macros if not each.name.startswith("DEVSPAN_DETAIL_")]
