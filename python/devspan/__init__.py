@@ -12,8 +12,9 @@ from types import ModuleType
 from ._files import get_cmake_dir, get_include, read_version
 from ._kernel import kernel
 from ._load import load, load_inline
+from ._op import op
 
-__all__ = ["get_cmake_dir", "get_include", "kernel", "load", "load_inline"]
+__all__ = ["get_cmake_dir", "get_include", "kernel", "load", "load_inline", "op"]
 __version__ = read_version()
 del read_version
 

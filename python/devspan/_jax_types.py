@@ -7,6 +7,7 @@ over the devices.
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Sequence
 from typing import Any
@@ -49,5 +50,21 @@ def restore_sharding(result: Any, type_: Any) -> Any:
     """Return `result` with the sharding of its type, which an older JAX drops."""
     if not any(type_.sharding.spec) or jax.typeof(result).sharding == type_.sharding:
         return result
+    return reshard(result, type_.sharding.spec)
+
+
+def reshard(array: Any, sharding: Any) -> Any:
     home = "jax.sharding" if hasattr(jax.sharding, "reshard") else "jax.experimental.shard"
-    return importlib.import_module(home).reshard(result, type_.sharding.spec)
+    return importlib.import_module(home).reshard(array, sharding)
+
+
+def vary_alike(arrays: Sequence[Any]) -> list[Any]:
+    """Inside `shard_map`, make all vary along the same axes. The gradient of that is a sum."""
+    varying = frozenset().union(*map(_varying_axes, arrays))
+    vary = (
+        functools.partial(jax.lax.pcast, to="varying")
+        if hasattr(jax.lax, "pcast")
+        else jax.lax.pvary
+    )
+    missing = [tuple(varying - _varying_axes(each)) for each in arrays]
+    return [vary(each, axes) if axes else each for each, axes in zip(arrays, missing)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import inspect
 import itertools
 import sys
@@ -84,6 +85,12 @@ def as_builtin(scalar: Any) -> Any:
     if isinstance(scalar, enum.Enum):
         return scalar.value
     return scalar.item() if type(scalar).__module__ == "numpy" and scalar.ndim == 0 else scalar
+
+
+@functools.lru_cache(typed=True)
+def name_of(dtype: object) -> str:
+    """Return an element type's name, which every framework spells as NumPy does."""
+    return str(dtype).removeprefix("torch.")
 
 
 def is_template(function: object) -> bool:

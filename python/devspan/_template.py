@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _runtime
+from ._signature import name_of
 
 CPP_TYPES = _runtime.cpp_types()
 
@@ -45,6 +45,16 @@ class Template:
         """Return the template's arguments for a call, whose arrays may also be JAX's tracers."""
         return tuple([self._choose(each, args, kwargs) for each in self._described["choosers"]])
 
+    def _types_among(self, offers: Sequence[Mapping[str, str]]) -> tuple[str, ...]:
+        """The same, from parameters' element types. Each comes from the first offer with it."""
+        types = []
+        for positions in self._described["choosers"]:
+            names = [self._described["names"][at] for at in positions]
+            offered = [(offer[name], name) for offer in offers for name in names if name in offer]
+            # If all its arrays are absent, any type will do.
+            types.append(self._cpp_type(*offered[0]) if offered else "float")
+        return tuple(types)
+
     def _instance(self, types: tuple[str, ...]) -> Any:
         return self._shared_instance(types)
 
@@ -75,7 +85,7 @@ class Template:
             dtypes = tuple([args[at].dtype for at in self._first_choosers])
             return self._by_dtypes[dtypes]
         except KeyError:
-            is_by_dtypes = all(_name_of(each) in CPP_TYPES for each in dtypes)
+            is_by_dtypes = all(name_of(each) in CPP_TYPES for each in dtypes)
         except (AttributeError, IndexError, TypeError):
             is_by_dtypes = False
         instance = self._shared_instance(self._types_for(args, kwargs))
@@ -101,9 +111,12 @@ class Template:
             name = _element_type_of(array)
         except TypeError as failure:
             raise self._refusal(parameter, str(failure).removeprefix("devspan: ")) from None
-        if name not in CPP_TYPES:
-            raise self._refusal(parameter, f"expected an element type that C++ has, got {name}")
-        return CPP_TYPES[name]
+        return self._cpp_type(name, parameter)
+
+    def _cpp_type(self, dtype: str, parameter: str) -> str:
+        if dtype not in CPP_TYPES:
+            raise self._refusal(parameter, f"expected an element type that C++ has, got {dtype}")
+        return CPP_TYPES[dtype]
 
     def _refusal(self, parameter: str, reason: str) -> TypeError:
         return TypeError(f"devspan: {self.__name__}(): argument {parameter!r}: {reason}")
@@ -126,14 +139,9 @@ class LibraryTemplate(Template):
         return getattr(self._load({expression: self._described["given_names"]}), self.__name__)
 
 
-@functools.lru_cache(typed=True)
-def _name_of(dtype: object) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 def _element_type_of(array: Any) -> str:
     """Go by a `dtype` with NumPy's or PyTorch's name, which spares importing the array twice."""
     with contextlib.suppress(Exception):
-        if (name := _name_of(array.dtype)) in CPP_TYPES:
+        if (name := name_of(array.dtype)) in CPP_TYPES:
             return name
     return _runtime.element_type(array)

@@ -82,8 +82,7 @@ class _Op:
         signature, target = self._signature, self._target
         if target is None:
             types = self._function._types_for(*jax.tree.map(_as_jax_holds_it, (args, kwargs)))
-            signature = signature_of(self._function._instance(types), self._mutates)
-            target = self._register(signature, self._name and f"{self._name}<{', '.join(types)}>")
+            signature, target = self._register_instance(types)
         frame = Frame(signature, target.function)
         for parameter, value in zip(signature.parameters, signature.bind(args, kwargs)):
             frame.add(parameter, value)
@@ -98,6 +97,16 @@ class _Op:
             capturable=self._capturable,
         )
         return again, (self._function,)
+
+    def _register_instances(self) -> None:
+        """Let an exported program call the instances of a template that are compiled so far."""
+        for types in list(getattr(self._function, "_instances", ())):
+            self._register_instance(types)
+
+    def _register_instance(self, types: tuple[str, ...]) -> tuple[Signature, _Target]:
+        signature = signature_of(self._function._instance(types), self._mutates)
+        name = self._name and f"{self._name}<{', '.join(types)}>"
+        return signature, self._register(signature, name)
 
     def _register(self, signature: Signature, name: str | None) -> _Target:
         return _register(signature, "capturable_handler" if self._capturable else "handler", name)

@@ -12,24 +12,13 @@ from typing import Any
 
 import torch
 
-from ._signature import Signature, Type, is_template, signature_of
+from ._signature import Signature, is_template, signature_of
 from ._torch_autograd import guard_derivatives, tensors_among
 from ._torch_compile import add_to_cache_key, fingerprint, keep_in_graphs, may_be_in_graph_pool
 from ._torch_op import Op
+from ._torch_schema import schema_of
 
 __all__ = ["op"]
-
-_SCHEMA_KINDS = {
-    "bool": "bool",
-    "int": "SymInt",
-    "float": "float",
-    "complex": "complex",
-    "number": "Scalar",
-    "str": "str",
-    "view": "Tensor",
-    "array": "Tensor",
-}
-_SCHEMA_CONTAINERS = {"none": "", "optional": "?", "list": "[]", "optional list": "[]?"}
 
 _ops_made: collections.Counter[str] = collections.Counter()
 
@@ -65,7 +54,7 @@ def op(
     # Release 0.2 read no names from the source, and exported programs hold a named op's schema.
     is_released_schema = name is not None and signature.aliases and not is_template(function)
     names = list(signature.aliases if is_released_schema else signature.parameters)
-    schema = _schema_of(signature, names)
+    schema = schema_of(signature, names)
     if signature.results and fake is None:
         raise signature.refusal(
             "PyTorch must know the results' shapes without running the function; pass fake=, "
@@ -139,22 +128,6 @@ def _new_name(signature: Signature) -> str:
     stem = re.sub(r"\W", "_", signature.record["full_name"], flags=re.ASCII)
     _ops_made[stem] += 1
     return f"devspan::{stem}_{_ops_made[stem]}"
-
-
-def _schema_of(signature: Signature, names: Sequence[str]) -> str:
-    def spell(type_: Type, role: str, alias: str = "") -> str:
-        if type_.kind not in _SCHEMA_KINDS:
-            raise signature.cannot_pass(role, type_)
-        return _SCHEMA_KINDS[type_.kind] + alias + _SCHEMA_CONTAINERS[type_.container]
-
-    parameters = []
-    for position, (name, type_) in enumerate(signature.parameters.items()):
-        alias = f"(a{position}!)" if name in signature.written else ""
-        parameters.append(f"{spell(type_, f'parameter {name!r}', alias)} {names[position]}")
-    results = ", ".join(spell(type_, "the result") for type_ in signature.results)
-    return (
-        f"({', '.join(parameters)}) -> {results if len(signature.results) == 1 else f'({results})'}"
-    )
 
 
 def _as_tensors(result: Any, storages: set[int]) -> Any:

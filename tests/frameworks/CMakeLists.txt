@@ -3,6 +3,7 @@
 foreach(binder pybind11 nanobind)
   devspan_add_module(def_${binder} ${binder} def_${binder}.cpp)
 endforeach()
+devspan_add_module(def_ops nanobind def_ops.cpp)
 devspan_add_module(bound_kernel nanobind bound_kernel.cu)
 
 # pip builds the runtime that is tested. This copy is for the compiler's warnings, and for clang-tidy.
@@ -30,6 +31,7 @@ endfunction()
 
 devspan_add_framework_test(def)
 devspan_add_framework_test(parameters)
+devspan_add_framework_test(op)
 devspan_add_framework_test(wheel)
 devspan_add_framework_test(cache)
 devspan_add_framework_test(toolchain)
@@ -38,6 +40,7 @@ if(TARGET CUDA::nvrtc)
 endif()
 devspan_add_framework_test(one_source $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(kernel $<TARGET_FILE:with_gpu>)
+devspan_add_framework_test(op_on_gpu $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(bound_call $<TARGET_FILE:with_gpu>)
 if(0.2 IN_LIST devspan_releases)
   devspan_add_module(released nanobind released.cu)
