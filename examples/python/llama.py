@@ -1,4 +1,4 @@
-"""One RMSNorm in C++, inside a Llama from transformers and under jax.jit. It needs a GPU."""
+"""One RMSNorm in C++, training a Llama from transformers, and under JAX. It needs a GPU."""
 
 import copy
 from pathlib import Path
@@ -11,8 +11,6 @@ from transformers import LlamaConfig, LlamaForCausalLM
 from transformers.models.llama.modeling_llama import LlamaRMSNorm
 
 import devspan
-import devspan.jax
-import devspan.torch
 
 SOURCE = """
 #include "rows/rms_norm.cuh"
@@ -26,9 +24,9 @@ void forward(matrix<const T> x, vector<const T> w, float eps, matrix<T> y, vecto
 }
 
 template <class T>
-void backward(matrix<const T> dy, matrix<const T> x, vector<const T> w, vector<const float> rstd,
-              matrix<T> dx, vector<T> dw) {
-  example::rms_norm_backward(dy, x, w, rstd, dx, dw);
+void backward(matrix<const T> grad_y, matrix<const T> x, vector<const T> w,
+              vector<const float> rstd, matrix<T> grad_x, vector<T> grad_w) {
+  example::rms_norm_backward(grad_y, x, w, rstd, grad_x, grad_w);
 }
 """
 
@@ -37,26 +35,9 @@ lib = devspan.load_inline(
     functions=[f"{f}<{t}>" for f in ("forward", "backward") for t in ("float", "__nv_bfloat16")],
     extra_include_paths=[str(Path(__file__).resolve().parents[1])],
 )
-forward_op = devspan.torch.op(lib.forward)
-backward_op = devspan.torch.op(lib.backward)
-
-
-class Normalize(torch.autograd.Function):  # type: ignore[misc]
-    """The two ops as one differentiable function of a matrix and a weight."""
-
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, w: torch.Tensor, eps: float) -> torch.Tensor:
-        y, rstd = torch.empty_like(x), x.new_empty(x.shape[0], dtype=torch.float32)
-        forward_op(x.detach(), w.detach(), eps, y, rstd)
-        ctx.save_for_backward(x, w, rstd)
-        return y
-
-    @staticmethod
-    def backward(ctx: Any, dy: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
-        x, w, rstd = ctx.saved_tensors
-        dx, dw = torch.empty_like(x), torch.empty_like(w)
-        backward_op(dy, x.detach(), w.detach(), rstd, dx, dw)
-        return dx, dw, None
+rms_norm = devspan.op(
+    lib.forward, "x[..., n], w[n], eps=1e-6 -> y[..., n], rstd[...]", grad=lib.backward
+)
 
 
 class RMSNorm(torch.nn.Module):  # type: ignore[misc]
@@ -65,7 +46,7 @@ class RMSNorm(torch.nn.Module):  # type: ignore[misc]
         self.weight, self.eps = original.weight, original.variance_epsilon
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return Normalize.apply(x.flatten(0, -2), self.weight, self.eps).view(x.shape)
+        return rms_norm(x, self.weight, self.eps)[0]
 
 
 def with_our_norms(model: torch.nn.Module) -> torch.nn.Module:
@@ -78,11 +59,16 @@ def with_our_norms(model: torch.nn.Module) -> torch.nn.Module:
     return model
 
 
-def logits_and_gradients(model: torch.nn.Module, tokens: torch.Tensor) -> list[torch.Tensor]:
-    model.zero_grad()
-    logits = model(tokens, use_cache=False).logits
-    torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), tokens.flatten()).backward()
-    return [logits.detach(), *(parameter.grad for parameter in model.parameters())]
+def losses_in_training(model: torch.nn.Module, tokens: torch.Tensor) -> torch.Tensor:
+    optimizer, losses = torch.optim.SGD(model.parameters(), lr=0.2), []
+    for _ in range(20):
+        logits = model(tokens, use_cache=False).logits
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), tokens.flatten())
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.detach())
+    return torch.stack(losses)
 
 
 def check_llama(dtype: torch.dtype, tolerance: float) -> None:
@@ -94,33 +80,35 @@ def check_llama(dtype: torch.dtype, tolerance: float) -> None:
         if isinstance(module, LlamaRMSNorm):
             torch.nn.init.uniform_(module.weight, 0.5, 1.5)
     tokens = torch.randint(1000, (4, 65), device="cuda")
-    expected = logits_and_gradients(original, tokens)
+    eager, compiled = with_our_norms(original), with_our_norms(original)
+    count = sum(isinstance(module, RMSNorm) for module in eager.modules())
+    expected = losses_in_training(original, tokens)
 
-    ours = with_our_norms(original)
-    count = sum(isinstance(module, RMSNorm) for module in ours.modules())
-    for how, model in (("eager", ours), ("compiled", torch.compile(ours, fullgraph=True))):
-        found = logits_and_gradients(model, tokens)
-        error = max(float((a - b).norm() / b.norm()) for a, b in zip(found, expected))
-        print(f"{dtype}, {count} norms, {how}: largest relative error {error:.1e}")
+    for how, model in (("eager", eager), ("compiled", torch.compile(compiled, fullgraph=True))):
+        found = losses_in_training(model, tokens)
+        error = float((found - expected).abs().max() / expected[0])
+        print(
+            f"{dtype}, {count} norms, {how}: the loss fell from {found[0]:.2f} to {found[-1]:.2f}, "
+            f"within {error:.1e} of the original's"
+        )
         if not error < tolerance:
             raise SystemExit("wrong result")
 
 
 def check_jax() -> None:
-    forward = devspan.jax.op(lib.forward)
+    def plain(x: Any, w: Any) -> Any:
+        return (x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + 1e-6) * w,)
 
-    @jax.jit
-    def rms_norm(x: Any, w: Any) -> Any:
-        outputs = jax.ShapeDtypeStruct(x.shape, x.dtype), jax.ShapeDtypeStruct(x.shape[:1], "f4")
-        return forward(x, w, 1e-6, *outputs)[0]
+    def gradients(norm: Any) -> Any:
+        return jax.jit(jax.grad(lambda x, w: (norm(x, w)[0] ** 3).mean(), (0, 1)))(x, x[0, 0])
 
-    x = np.random.default_rng(0).normal(size=(33, 1001)).astype(np.float32)
-    expected = x / np.sqrt(np.mean(x * x, -1, keepdims=True) + 1e-6) * x[0]
-    np.testing.assert_allclose(rms_norm(x, x[0]), expected, rtol=1e-5)
+    x = np.random.default_rng(0).normal(size=(3, 11, 1001)).astype(np.float32)
+    for found, expected in zip(gradients(rms_norm), gradients(plain)):
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
 
 
 if __name__ == "__main__":
     check_llama(torch.float32, 1e-5)
-    check_llama(torch.bfloat16, 3e-2)
+    check_llama(torch.bfloat16, 1e-2)
     check_jax()
     print("ok")

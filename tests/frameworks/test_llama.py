@@ -7,7 +7,7 @@ from pathlib import Path
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "python" / "llama.py"
 
 
-def test_logits_and_gradients_match_the_original():
+def test_the_loss_curve_matches_the_original():
     done = subprocess.run([sys.executable, EXAMPLE], capture_output=True, text=True, check=False)
     print(done.stdout)
     assert done.returncode == 0, done.stderr[-4000:]

@@ -40,21 +40,21 @@ def test_it_is_one_wheel_for_every_later_python(wheel):
 
 @pytest.mark.usefixtures("wheel")
 def test_it_serves_pytorch_with_autograd():
-    silu = importlib.import_module("devspan_example.ops").silu
+    silu = importlib.import_module("devspan_example").silu
     x = torch.tensor(X).permute(2, 0, 1).requires_grad_()
     expected = torch.nn.functional.silu(x)
     (gradient,) = torch.autograd.grad(expected.sum(), x)
     for function in (silu, torch.compile(lambda a: silu(a), fullgraph=True, backend="aot_eager")):
         torch.testing.assert_close(function(x), expected)
         torch.testing.assert_close(torch.autograd.grad(function(x).sum(), x)[0], gradient)
-    assert set(torch.library.opcheck(silu, (x,)).values()) == {"SUCCESS"}
+    assert set(torch.library.opcheck(torch.ops.devspan_example.silu, (x,)).values()) == {"SUCCESS"}
 
 
 @pytest.mark.usefixtures("wheel")
-def test_it_serves_jax_with_custom_vjp():
+def test_it_serves_jax_with_gradients():
     def values_and_gradients(silu):
         return jax.jit(jax.vmap(jax.value_and_grad(lambda x: (silu(x) ** 2).sum())))(X)
 
-    ours = values_and_gradients(importlib.import_module("devspan_example.jax_ops").silu)
+    ours = values_and_gradients(importlib.import_module("devspan_example").silu)
     for found, expected in zip(ours, values_and_gradients(jax.nn.silu)):
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6)

@@ -45,22 +45,21 @@ def torch(gpu):
 
 
 def test_the_installed_package_checks_its_argument(package):
-    with pytest.raises(TypeError, match="float16, bfloat16 or float32 elements, got float64"):
+    with pytest.raises(TypeError, match="float32 or bfloat16 or float16 elements, got float64"):
         package.silu(np.ones(3))
-    with pytest.raises(TypeError, match="on the host"):
-        package.silu(np.ones(3, "float32"))
+    with pytest.raises(TypeError, match=r"'x': .*(on the host|got float16)"):
+        package.silu(np.ones(3, "float16"))
 
 
 def test_it_computes_on_the_host(package):
-    x, y = np.array([[0, 1]], "float32"), np.empty((1, 2), "float32")
-    package._native.silu_into(x, y)
-    np.testing.assert_allclose(y, x / (1 + np.exp(-x)), rtol=1e-6)
+    x = np.array([[0, 1]], "float32")
+    np.testing.assert_allclose(package.silu(x), x / (1 + np.exp(-x)), rtol=1e-6)
 
 
 @pytest.mark.usefixtures("package")
 @pytest.mark.parametrize("name", TYPES)
-def test_the_custom_op_compiles_and_is_captured(torch, name):
-    silu = importlib.import_module("devspan_example.ops").silu
+def test_the_op_compiles_and_is_captured(torch, name):
+    silu = importlib.import_module("devspan_example").silu
     x = torch.randn(300, 500, dtype=getattr(torch, name), device="cuda").T
 
     def check(result):
@@ -78,8 +77,8 @@ def test_the_custom_op_compiles_and_is_captured(torch, name):
 
 @pytest.mark.usefixtures("package")
 @pytest.mark.parametrize("name", TYPES)
-def test_the_custom_op_has_a_gradient(torch, name):
-    silu = importlib.import_module("devspan_example.ops").silu
+def test_the_op_has_a_gradient(torch, name):
+    silu = importlib.import_module("devspan_example").silu
     x = torch.randn(30, 5, 7, dtype=getattr(torch, name), device="cuda").mT.requires_grad_()
     grad_y = torch.randn_like(x)
     torch.testing.assert_close(
@@ -99,7 +98,7 @@ def test_the_jax_function_has_a_gradient(name):
         return np.array(jax.jit(jax.vmap(jax.value_and_grad(silu)))(x), "float32")
 
     np.testing.assert_allclose(
-        value_and_gradient(importlib.import_module("devspan_example.jax_ops").silu, x),
+        value_and_gradient(importlib.import_module("devspan_example").silu, x),
         value_and_gradient(jax.nn.silu, x.astype("float32")),
         rtol=max(float(jax.numpy.finfo(name).eps), 1e-5),
         atol=1e-5,

@@ -1,8 +1,11 @@
-"""``silu`` takes a GPU array of any framework.
+"""``silu`` takes an array of PyTorch, JAX, CuPy or NumPy. It can be compiled and differentiated."""
 
-With gradients, it is ``devspan_example.ops.silu`` for PyTorch and ``jax_ops.silu`` for JAX.
-"""
+import devspan
 
-from ._native import silu
+from . import _native
 
 __all__ = ["silu"]
+
+silu = devspan.op(
+    _native.silu, "x[...] -> y[...]", grad=_native.silu_grad, name="devspan_example::silu"
+)
