@@ -111,10 +111,10 @@ class Op:
         self._by_class: dict[type, Callable[[Sequence[Any]], Sequence[Any]]] = {}
         self._key = uuid.uuid4().hex
         _living[self._key] = self
-        # So that an exported program can be loaded at once. The first call repeats a refusal.
+        # So that an exported program can be loaded at once. The first call repeats a failure.
         for framework in ("torch", "jax"):
             if sys.modules.get(framework):
-                with contextlib.suppress(TypeError, ValueError):
+                with contextlib.suppress(Exception):
                     self._adaptor(framework)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch._subclasses.fake_tensor import is_fake
 from torch.autograd.function import _SingleLevelFunction
 
 from . import _torch_autograd  # noqa: F401  (it defines devspan::_require_zero_gradient)
@@ -122,7 +121,7 @@ class TorchOp:
 
 def refuse(message: str, cotangents: Sequence[torch.Tensor], wanted: Described) -> torch.Tensor:
     """Raise. `torch.compile` traces a backward that may never run, so there it raises when run."""
-    if not is_fake(cotangents[0]):
+    if not torch._C._len_torch_dispatch_stack():  # no tracer is watching
         raise RuntimeError(message)
     zero: Any = sum(
         torch.ops.devspan._require_zero_gradient(each, message).real for each in cotangents

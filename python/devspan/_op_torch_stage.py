@@ -19,6 +19,7 @@ from ._signature import Signature, Type
 from ._torch_compile import add_to_cache_key
 from ._torch_op import Op
 from ._torch_schema import schema_of
+from ._torch_shortcut import any_requires_grad
 
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter, type(None))
 # Any other key in the thread's own set means that a mode, a transform or a tracer is watching.
@@ -29,7 +30,7 @@ USUAL_KEYS = torch._C.DispatchKeySet(torch._C.DispatchKey.BackendSelect).add(
 Record = Callable[..., Any]  # takes a function of the inputs, and the inputs; returns the outputs
 
 threads_keys = torch._C._dispatch_tls_local_include_set
-is_grad_enabled, any_requires_grad = torch.is_grad_enabled, torch._C._any_requires_grad
+is_grad_enabled = torch.is_grad_enabled
 
 
 class TorchStage:

@@ -20,6 +20,16 @@ Kernel = Callable[..., Any]
 _BACKENDS = (torch._C.DispatchKey.CPU, torch._C.DispatchKey.CUDA)
 
 
+def _any_requires_grad(*arguments: Any) -> bool:
+    return any(
+        _any_requires_grad(*each) if type(each) is list else getattr(each, "requires_grad", False)
+        for each in arguments
+    )
+
+
+any_requires_grad = getattr(torch._C, "_any_requires_grad", _any_requires_grad)  # 2.6 lacks it
+
+
 def with_shortcut(op: Op, signature: Signature, run: Kernel, usual: Kernel) -> Kernel:
     """Return an autograd kernel that calls `run` itself where it can, and otherwise `usual`."""
     types = list(signature.parameters.values())
@@ -27,7 +37,7 @@ def with_shortcut(op: Op, signature: Signature, run: Kernel, usual: Kernel) -> K
         return usual  # a result could share an argument's memory, which PyTorch must check
     written = [at for at, name in enumerate(signature.parameters) if name in signature.written]
     leads_to_backend: dict[int, bool] = {}  # for each set of dispatch keys
-    is_grad_enabled, any_requires_grad = torch.is_grad_enabled, torch._C._any_requires_grad
+    is_grad_enabled = torch.is_grad_enabled
     count_writes = torch._C._increment_version
 
     def kernel(keys: Any, *arguments: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import def_ops as m
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
