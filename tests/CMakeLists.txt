@@ -36,6 +36,7 @@ devspan_add_tests(gpu_tests
   engine/reductions.cu engine/rows.cu engine/walkers.cu kernel/device.cu launch/launch.cu
   memory/release.cu ecosystem.cu)
 
+devspan_add_tests(debug_tests launch/without_debug.cu launch/debug.cu)
 devspan_add_tests(gpu_rank_tests algorithms/without_nvcc.cpp algorithms/ranks.cu)
 
 add_executable(with_gpu support/with_gpu.cpp)

@@ -22,6 +22,7 @@ from ._toolchain import Toolchain, ToolError, find_python_headers, has_python_he
 
 INLINE_FILE = "source.cu"
 UNIT_FILE = "module.cu"
+DEBUG_FLAG = "-DDEVSPAN_DEBUG"
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,10 @@ class Build:
         request = self.request
         files = list(request.paths)
         if request.inline is not None:
-            files.append(self.write(INLINE_FILE, (request.inline + "\n").encode(), scratch))
+            text = request.inline + "\n"
+            if DEBUG_FLAG in request.cuda_flags:  # what a fault's message calls the file
+                text = '#line 1 "source"\n' + text.removeprefix("\ufeff")
+            files.append(self.write(INLINE_FILE, text.encode(), scratch))
         least = Unit(files, request.bindings, self.preprocess(files, scratch))
         uses_python = bool(USES_PYTHON.search(least.code or ""))
         most = replace(

@@ -13,7 +13,7 @@ from typing import Any
 from ._functions import Binding, parse_functions
 from ._includes import read_source
 from ._kernel_build import Source, find_kernel, not_a_kernel
-from ._load import AnyPath, words_of
+from ._load import AnyPath, with_debug_flag, words_of
 from ._nvrtc_flags import Flags
 from ._overloads import declarations_of, describe_template, is_template
 from ._toolchain import architecture_names
@@ -29,6 +29,7 @@ def kernel(
     extra_cuda_cflags: Sequence[str] | None = None,
     extra_include_paths: Sequence[AnyPath] | None = None,
     verbose: bool = False,
+    debug: bool = False,
 ) -> Any:
     """Compile a `__global__` function with NVRTC, or take it from the cache.
 
@@ -47,6 +48,8 @@ def kernel(
         extra_cuda_cflags: Flags for NVRTC, one word each.
         extra_include_paths: Folders to search for headers.
         verbose: Print NVRTC's flags and warnings on stderr.
+        debug: Check every index of every view. A call then waits for the kernel, and raises
+            `IndexError` for a bad one. `DEVSPAN_DEBUG=1` in the environment does the same.
 
     Raises:
         RuntimeError: NVRTC is missing or failed. The lines of `source` at fault come first.
@@ -58,7 +61,7 @@ def kernel(
     from ._kernel_object import Kernel, KernelTemplate  # they need the runtime
 
     path = Path(os.path.abspath(source)) if isinstance(source, os.PathLike) else None
-    flags = words_of("extra_cuda_cflags", extra_cuda_cflags)
+    flags = with_debug_flag(words_of("extra_cuda_cflags", extra_cuda_cflags), debug)
     folders = list(map(os.path.abspath, words_of("extra_include_paths", extra_include_paths)))
     architectures = None if arch is None else architecture_names(arch)
     text = checked_text(read_source(path) if path else source)

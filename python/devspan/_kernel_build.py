@@ -64,6 +64,11 @@ class Source:
     include_paths: Sequence[str]
     verbose: bool
 
+    @property
+    def label(self) -> str:
+        """What messages call the source. It is written into a string literal."""
+        return re.sub(r'[\x00-\x1f"\\]', "_", str(self.path or SOURCE_FILE))
+
     def users_folders(self) -> list[str]:
         own = [str(self.path.parent)] if self.path else []
         return [*own, *self.include_paths, *self.flags.folders]
@@ -116,6 +121,7 @@ def find_kernel(source: Source, binding: Binding) -> CompiledKernel:
     recipe: list[object] = [
         generators_digest(),
         source.text,
+        source.label,
         binding.expression,
         source.flags.given,
     ]
@@ -224,7 +230,7 @@ class Build:
         yield from (f"-I{each}" for each in dict.fromkeys(folders))
 
     def run(self, text: str, options: Sequence[str], questions: Sequence[Question]) -> Output:
-        files = {SOURCE_FILE: f'#line 1 "{SOURCE_FILE}"\n{self.source.text}\n\n'}
+        files = {SOURCE_FILE: f'#line 1 "{self.source.label}"\n{self.source.text}\n\n'}
         expressions = [each for question in questions for each in question.expressions]
         if self.source.verbose:
             print(self.nvrtc.path, shlex.join(options), file=sys.stderr, flush=True)
@@ -258,9 +264,8 @@ class Build:
 
     def name_place(self, file: str, line: int) -> str | None:
         """Say where an error is in the user's terms, or return None if it is not in their code."""
-        if file == SOURCE_FILE:
-            return f"{self.source.path or SOURCE_FILE}:{line}"
-        return f"{file}:{line}" if Path(file) in self.source.users_files else None
+        is_users = file == self.source.label or Path(file) in self.source.users_files
+        return f"{file}:{line}" if is_users else None
 
 
 def not_a_kernel(binding: Binding, source: Source, details: str = "") -> ValueError:

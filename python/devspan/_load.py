@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Union
 
-from ._build import Request
+from ._build import DEBUG_FLAG, Request
 from ._cache import identity_of
 from ._functions import Functions, module_name, parse_functions
 from ._request import find_library
@@ -35,6 +35,7 @@ def load_inline(
     extra_include_paths: Sequence[AnyPath] | None = None,
     extra_ldflags: Sequence[str] | None = None,
     verbose: bool = False,
+    debug: bool = False,
 ) -> ModuleType:
     """Compile CUDA C++ with nvcc, or take it from the cache, and return it as a module.
 
@@ -49,6 +50,8 @@ def load_inline(
         extra_include_paths: Folders to search for headers.
         extra_ldflags: Flags for the C++ compiler when it links, one word each.
         verbose: Print the commands, and the compilers' warnings, on stderr.
+        debug: Check every index of every view. A call then waits for its kernels, and raises
+            `IndexError` for a bad one. `DEVSPAN_DEBUG=1` in the environment does the same.
 
     Raises:
         RuntimeError: A compiler is missing or failed. The lines of `source` at fault come first.
@@ -59,7 +62,7 @@ def load_inline(
             f"devspan: expected the source as a str, got {type(source).__name__}; "
             "for files, use devspan.load"
         )
-    options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
+    options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags, debug)
     return load_request(Request(source, [], parse_functions(functions), *options), arch, verbose)
 
 
@@ -72,6 +75,7 @@ def load(
     extra_include_paths: Sequence[AnyPath] | None = None,
     extra_ldflags: Sequence[str] | None = None,
     verbose: bool = False,
+    debug: bool = False,
 ) -> ModuleType:
     """As `load_inline`, for one file or several, which are compiled as one, in the order given."""
     listed = [paths] if isinstance(paths, (str, os.PathLike)) else paths
@@ -84,7 +88,7 @@ def load(
                 f"devspan: expected a source file, found none at {file[:200]!r}; "
                 "for code in a string, use devspan.load_inline"
             )
-    options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags)
+    options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags, debug)
     return load_request(Request(None, files, parse_functions(functions), *options), arch, verbose)
 
 
@@ -94,18 +98,24 @@ def words_of(option: str, given: Sequence[AnyPath] | None) -> list[str]:
     return [os.fspath(word) for word in given or ()]
 
 
+def with_debug_flag(flags: list[str], debug: bool) -> list[str]:
+    is_on = debug or os.environ.get("DEVSPAN_DEBUG", "") not in ("", "0")
+    return [*flags, DEBUG_FLAG] if is_on and DEBUG_FLAG not in flags else flags
+
+
 def check_options(
     arch: str | Sequence[str] | None,
     cuda_flags: Sequence[str] | None,
     include_paths: Sequence[AnyPath] | None,
     link_flags: Sequence[str] | None,
+    debug: bool,
 ) -> tuple[list[str] | None, list[str], list[str], list[str]]:
     """Return the last four fields of a `Request`."""
     if not sys.platform.startswith("linux"):
         raise RuntimeError("devspan: load and load_inline need Linux; build with CMake instead")
     return (
         None if arch is None else architecture_flags(arch),
-        words_of("extra_cuda_cflags", cuda_flags),
+        with_debug_flag(words_of("extra_cuda_cflags", cuda_flags), debug),
         [os.path.abspath(path) for path in words_of("extra_include_paths", include_paths)],
         words_of("extra_ldflags", link_flags),
     )

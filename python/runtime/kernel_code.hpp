@@ -19,6 +19,7 @@ namespace detail::runtime {
 struct loaded_function {
   CUfunction handle = nullptr;
   int most_threads = 0;
+  bool is_debug = false;
   std::atomic<int> shared_allowed{0};  ///< dynamic bytes
 
   /// Its context is current.
@@ -44,8 +45,18 @@ struct loaded_function {
 class loaded_module {
  public:
   loaded_module(const context_life& life, CUmodule module, std::size_t function_count)
-      : context(life), functions(function_count), note_{{life, module}} {}
-  ~loaded_module() { unused().put_last(note_); }
+      : context(life), functions(function_count), note_{{life, module}} {
+    CUdeviceptr address = 0;
+    if (driver().module_variable(&address, nullptr, module, "devspan_fault") != CUDA_SUCCESS)
+      return;
+    for (loaded_function& each : functions) each.is_debug = true;
+    std::list<watched> entry{{life, address, this}};
+    in_debug_mode().put_last(entry);
+  }
+  ~loaded_module() {
+    in_debug_mode().take_first([&](const watched& each) { return each.module == this; });
+    unused().put_last(note_);
+  }
   loaded_module(const loaded_module&) = delete;
   loaded_module& operator=(const loaded_module&) = delete;
 
@@ -59,6 +70,23 @@ class loaded_module {
     unused().put_last(notes);
   }
 
+  /// For a `fault_watch`: those in the current context, of the module that this thread last
+  /// launched and of all that a graph may have replayed.
+  static std::vector<CUdeviceptr> fault_notes() {
+    CUcontext current = nullptr;
+    check(driver().context_current(&current), "cuCtxGetCurrent");
+    const context_life life(current);
+    std::vector<CUdeviceptr> found;
+    in_debug_mode().locked([&](const std::list<watched>& all) {
+      for (const watched& each : all) {
+        const bool may_have_run = each.module == last_launched || each.module->last_capture != 0;
+        if (may_have_run && each.context == life) found.push_back(each.fault_note);
+      }
+    });
+    return found;
+  }
+  static inline thread_local const loaded_module* last_launched = nullptr;
+
   static bool has_unused() noexcept { return !unused().seems_empty(); }
 
   const context_life context;
@@ -70,6 +98,17 @@ class loaded_module {
     context_life context;
     CUmodule module;
   };
+
+  struct watched {
+    context_life context;
+    CUdeviceptr fault_note;
+    const loaded_module* module;
+  };
+
+  static guarded_list<watched>& in_debug_mode() noexcept {
+    static auto* const list = new guarded_list<watched>;
+    return *list;
+  }
 
   static guarded_list<note>& unused() noexcept {
     static auto* const list = new guarded_list<note>;  // a graph may go while the process exits
@@ -106,6 +145,7 @@ class kernel_code {
       call_when_graph_goes(joined, &drop_share, new std::shared_ptr<loaded_module>(module));
       module->last_capture = joined.id + 1;
     }
+    if (module->functions[overload].is_debug) loaded_module::last_launched = module.get();
     return module->functions[overload];
   }
 

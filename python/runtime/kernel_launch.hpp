@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "devspan/binding/watched_call.hpp"
 #include "devspan/python/call.hpp"
 #include "kernel_code.hpp"
 #include "kernel_parameter.hpp"
@@ -20,7 +21,7 @@ struct kernel_overload {
   std::vector<binding::parameter> described;
 };
 
-/// The caller's `setting` is a Python object: `None` for the default grid, the bytes of
+/// The function's `setting` is a Python object: `None` for the default grid, the bytes of
 /// `launch_sizes`, or a function that makes those from a dict of the arguments.
 class kernel_launch {
  public:
@@ -35,7 +36,7 @@ class kernel_launch {
   void launch() {
     static_cast<bound_call&>(from_).add_arrays_to(operands_);
     pack_arguments();
-    auto* const setting = static_cast<PyObject*>(const_cast<void*>(from_.setting));
+    auto* const setting = static_cast<PyObject*>(const_cast<void*>(from_.running->setting));
     const bool is_default = setting == Py_None;
     launch_sizes sizes = is_default ? launch_sizes{{default_thread_count(), 1, 1}}
                          : PyBytes_CheckExact(setting) ? launch_sizes::from_bytes(setting)
@@ -51,8 +52,20 @@ class kernel_launch {
     sizes.require_threads(function.most_threads, ", by the kernel's registers or launch bounds");
     const CUlaunchConfig config = sizes.for_driver(scope.work().stream);
     function.allow_shared_memory(config.sharedMemBytes);
-    check(driver().launch(&config, function.handle, pointers_, nullptr), "launching a kernel");
-    scope.finish();
+    const auto start = [&] {
+      check(driver().launch(&config, function.handle, pointers_, nullptr), "launching a kernel");
+      scope.finish();
+    };
+    function.is_debug ? start_watched(scope.work(), start) : start();
+  }
+
+  template <class Start>
+  DEVSPAN_DETAIL_COMPACT void start_watched(const queue& work, const Start& start) const {
+    const binding::call_scope as_current(from_);
+    fault_watch watch(work, binding::suspects_of(from_), &loaded_module::fault_notes,
+                      binding::title_of(from_));
+    start();
+    watch.finish();
   }
 
   /// Lays out the table of pointers that the driver takes, and after it what they point to.

@@ -34,9 +34,9 @@ class caller : public bound_call, public result_sink {
   int fixed_positions = 0;
 
   /// The call that is running, or null while none has been chosen.
+  const function* running = nullptr;
   const overload* chosen = nullptr;
   const value* arguments = nullptr;
-  const void* setting = nullptr;
 
   /// Calls `visit(array, position)` for each array of the chosen call.
   template <class Visit>
@@ -48,9 +48,6 @@ class caller : public bound_call, public result_sink {
       for (index_t item = 0; item < given.size; ++item) visit(*given.items[item].array, position);
     }
   }
-
- protected:
-  ~caller() = default;
 
   /// The device array whose stream is the call's: the first that is written, else the first.
   /// An empty one counts only if there is no other.
@@ -66,6 +63,9 @@ class caller : public bound_call, public result_sink {
     });
     return leader;
   }
+
+ protected:
+  ~caller() = default;
 
   /// Where the caller works, for a call that has no device array.
   [[nodiscard]] virtual stream_ref stream_without_arrays() = 0;

@@ -75,7 +75,7 @@ class dispatcher {
   void run(const overload& chosen) {
     from_.chosen = &chosen;
     from_.arguments = values_;
-    from_.setting = called_.setting;
+    from_.running = &called_;
     int admitting = unbound;
     try {
       from_.for_each_array([&](array_value& array, int position) {
@@ -85,6 +85,8 @@ class dispatcher {
       admitting = unbound;
       from_.commit();
       chosen.thunk(chosen.callable, values_, from_);
+    } catch (const index_error& found) {
+      throw index_error(line_for(chosen, unbound, found));
     } catch (const advised_error& refusal) {
       fail_in(admitting != unbound ? admitting : position_of(refusal.subject), refusal);
     } catch (const error& refusal) {

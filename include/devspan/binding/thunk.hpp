@@ -7,6 +7,10 @@
 #include "devspan/binding/caller.hpp"
 #include "devspan/binding/convert.hpp"
 
+#ifdef DEVSPAN_DEBUG
+#include "devspan/binding/watched_call.hpp"
+#endif
+
 DEVSPAN_DETAIL_BEGIN
 namespace detail::binding {
 
@@ -54,8 +58,13 @@ struct thunk_for<Types, Function, Result (*)(Parameters...)> {
   static void run(const void* callable, const value* arguments, caller& from) {
     if (const auto poll = poll_holdings.load(std::memory_order_relaxed)) poll();
     const call_scope scope(from);
-    invoke(*static_cast<const Function*>(callable), arguments, from,
-           std::index_sequence_for<Parameters...>{});
+    const Function& function = *static_cast<const Function*>(callable);
+    constexpr std::index_sequence_for<Parameters...> positions;
+#ifdef DEVSPAN_DEBUG
+    run_watched(from, &linked_notes, [&] { invoke(function, arguments, from, positions); });
+#else
+    invoke(function, arguments, from, positions);
+#endif
   }
 
   template <std::size_t... I>

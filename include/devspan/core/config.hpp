@@ -74,6 +74,16 @@
 #endif
 #define DEVSPAN_DETAIL_COMPACT DEVSPAN_DETAIL_COLD
 
+// Under DEVSPAN_DEBUG the typed views and the launches get other symbols. So the linker never takes
+// an unchecked copy of a function for a checked one, and a view cannot pass between the two kinds.
+#if defined(DEVSPAN_DEBUG) && !defined(__CUDACC_RTC__)
+#define DEVSPAN_DETAIL_BEGIN_BY_MODE inline namespace debug_mode {
+#define DEVSPAN_DETAIL_END_BY_MODE }
+#else
+#define DEVSPAN_DETAIL_BEGIN_BY_MODE
+#define DEVSPAN_DETAIL_END_BY_MODE
+#endif
+
 DEVSPAN_DETAIL_BEGIN_SHARED
 
 #ifdef __LP64__

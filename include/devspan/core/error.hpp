@@ -103,6 +103,12 @@ class advised_error : public error {
   const void* subject;
 };
 
+/// What debug mode found. Python raises it as an `IndexError`.
+class index_error : public error {
+ public:
+  explicit index_error(const std::string& message) : error(errc::out_of_bounds, message) {}
+};
+
 /// A part of any kind, so that one function serves every message.
 class any_part {
  public:

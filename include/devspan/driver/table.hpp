@@ -38,6 +38,7 @@
   X(module_load, "cuModuleLoadData", CUmodule*, const void*)                                      \
   X(module_unload, "cuModuleUnload", CUmodule)                                                    \
   X(module_function, "cuModuleGetFunction", CUfunction*, CUmodule, const char*)                   \
+  X(module_variable, "cuModuleGetGlobal", CUdeviceptr*, std::size_t*, CUmodule, const char*)      \
   X(function_attribute, "cuFuncGetAttribute", int*, CUfunction_attribute, CUfunction)             \
   X(set_function_attribute, "cuFuncSetAttribute", CUfunction, CUfunction_attribute, int)          \
   X(launch, "cuLaunchKernelEx", const CUlaunchConfig*, CUfunction, void**, void**)                \

@@ -9,6 +9,7 @@
 DEVSPAN_DETAIL_BEGIN_SHARED
 template <int N>
 class dims;
+DEVSPAN_DETAIL_BEGIN_BY_MODE
 template <class T>
 class device_span;
 template <class T, int N>
@@ -17,6 +18,7 @@ template <class T, int N>
 class strided_view;
 template <class T, int N>
 class host_view;
+DEVSPAN_DETAIL_END_BY_MODE
 
 namespace detail::rtc {
 

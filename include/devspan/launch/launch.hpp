@@ -10,22 +10,29 @@
 #include "devspan/launch/launch_config.hpp"
 #include "devspan/memory/bound_call.hpp"
 
+#ifdef DEVSPAN_DEBUG
+#include "devspan/launch/fault_watch.hpp"
+#endif
+
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const launch_config& config,
-                                                    participant_set& operands,
-                                                    std::initializer_list<const void*> arguments) {
-  if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
+/// Work that names no stream joins the bound call that it is in, if any.
+DEVSPAN_DETAIL_OUTLINED inline participant_set& or_those_of_the_call(participant_set& operands,
+                                                                     const launch_config& config) {
   if (bound_call* call = config.stream || operands.has_memory() ? nullptr : current_call()) {
     operands.clear();
     call->add_arrays_to(operands);
   }
-  work_scope scope(operands, config.stream);
+  return operands;
+}
+
+DEVSPAN_DETAIL_OUTLINED inline void launch_on(stream_ref stream, const void* kernel,
+                                              const launch_config& config,
+                                              std::initializer_list<const void*> arguments) {
   const auto try_launch = [&] {
     return cudaLaunchKernel(kernel, config.grid, config.block,
-                            const_cast<void**>(arguments.begin()), config.shared_bytes,
-                            scope.work().stream);
+                            const_cast<void**>(arguments.begin()), config.shared_bytes, stream);
   };
   constexpr std::size_t granted_bytes = std::size_t{48} << 10;
   if (config.shared_bytes > granted_bytes) allow_shared_memory(kernel, config.shared_bytes);
@@ -36,10 +43,11 @@ DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const la
     status = try_launch();
   }
   check_launch(status);
-  scope.finish();
 }
 
 }  // namespace detail
+
+DEVSPAN_DETAIL_BEGIN_BY_MODE
 
 /// `kernel<<<grid, block, shared_bytes>>>(arguments...)`, inside the `launch_scope` of the views
 /// and arrays among the arguments. The first that the kernel can write to counts as the output.
@@ -49,7 +57,8 @@ DEVSPAN_DETAIL_OUTLINED inline void launch_in_scope(const void* kernel, const la
 /// the parameter, in layout or rank, is checked as by `any_view::as`. For a pointer, a view must
 /// be row-major. An empty `std::optional` gives a view of nothing or a null pointer, and an integer
 /// that does not fit throws `overflow`. An empty grid launches nothing. Throws `cuda_error` if the
-/// launch fails. The host never blocks.
+/// launch fails. The host never blocks, except under `DEVSPAN_DEBUG`: it then waits for the kernel,
+/// and throws `out_of_bounds` for a bad index.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const launch_config& config,
             const Arguments&... arguments) {
@@ -64,8 +73,20 @@ void launch(void (*kernel)(Parameters...), const launch_config& config,
   (add_if(detail::is_written<Parameters, Arguments>(), arguments), ...);
   (add_if(!detail::is_written<Parameters, Arguments>(), arguments), ...);
   [&](const Parameters&... values) {
-    detail::launch_in_scope(reinterpret_cast<const void*>(kernel), config, operands, {&values...});
+    if (config.grid.x == 0 || config.grid.y == 0 || config.grid.z == 0) return;
+    detail::work_scope scope(detail::or_those_of_the_call(operands, config), config.stream);
+#ifdef DEVSPAN_DEBUG
+    detail::fault_watch watch(scope.work(), detail::suspects_among(values...),
+                              &detail::linked_notes);
+#endif
+    detail::launch_on(scope.work().stream, reinterpret_cast<const void*>(kernel), config,
+                      {&values...});
+    scope.finish();
+#ifdef DEVSPAN_DEBUG
+    watch.finish();
+#endif
   }(detail::to_parameter<Parameters>(arguments)...);
 }
 
+DEVSPAN_DETAIL_END_BY_MODE
 DEVSPAN_DETAIL_END

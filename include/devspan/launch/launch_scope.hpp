@@ -7,6 +7,10 @@
 #include "devspan/driver/work_scope.hpp"
 #include "devspan/memory/scratch.hpp"
 
+#ifdef DEVSPAN_DEBUG
+#include "devspan/launch/fault_watch.hpp"
+#endif
+
 // Users may keep a scope in a class of their own, so the type is shared, though its members are
 // not.
 #if defined(__GNUC__) && !defined(__clang__)
@@ -14,6 +18,7 @@
 #pragma GCC diagnostic ignored "-Wattributes"
 #endif
 DEVSPAN_DETAIL_BEGIN_SHARED
+DEVSPAN_DETAIL_BEGIN_BY_MODE
 
 /// Brackets work on some views or arrays, of which the first counts as the output. A
 /// `std::optional` or a `std::vector` of them stands for what it holds.
@@ -29,12 +34,16 @@ class launch_scope {
                                  !std::is_same_v<First, launch_scope>,
                              int> = 0>
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(const First& first, const Views&... views)
-      : scope_(gather(first, views...), std::nullopt) {}
+      : scope_(gather(first, views...), std::nullopt) {
+    watch(first, views...);
+  }
 
   /// The work goes on `stream`.
   template <class... Views>
   DEVSPAN_DETAIL_LOCAL explicit launch_scope(stream_ref stream, const Views&... views)
-      : scope_(gather(views...), stream) {}
+      : scope_(gather(views...), stream) {
+    watch(views...);
+  }
 
   /// Orders and restores as `finish()` does, if that was not called, and reports nothing.
   DEVSPAN_DETAIL_LOCAL ~launch_scope() = default;
@@ -65,7 +74,8 @@ class launch_scope {
   }
 
   /// Orders the views' streams after the work and restores the thread's context. Throws
-  /// `cuda_error` if a runtime launch or call failed since the scope began.
+  /// `cuda_error` if a runtime launch or call failed since the scope began. Under `DEVSPAN_DEBUG`
+  /// it also waits for the work, and throws `out_of_bounds` for a bad index.
   DEVSPAN_DETAIL_LOCAL void finish() {
     const cudaError_t status = cudaPeekAtLastError();
     const bool is_ours = status != earlier_error_;
@@ -77,9 +87,19 @@ class launch_scope {
     scratch_.release();
     scope_.finish();
     if (is_ours) check(status, "the work in a launch_scope");
+#ifdef DEVSPAN_DEBUG
+    if (watch_) watch_->finish();
+#endif
   }
 
  private:
+  template <class... Views>
+  DEVSPAN_DETAIL_LOCAL void watch([[maybe_unused]] const Views&... views) {
+#ifdef DEVSPAN_DEBUG
+    watch_.emplace(scope_.work(), detail::suspects_among(views...), &detail::linked_notes);
+#endif
+  }
+
   template <class... Views>
   DEVSPAN_DETAIL_LOCAL static detail::participant_set gather(
       [[maybe_unused]] const Views&... views) {
@@ -99,8 +119,12 @@ class launch_scope {
   detail::scratch_space scratch_{scope_.work()};
   bool is_finished_ = false;
   cudaError_t earlier_error_ = cudaPeekAtLastError();  // someone else's, to be left for them
+#ifdef DEVSPAN_DEBUG
+  std::optional<detail::fault_watch> watch_;
+#endif
 };
 
+DEVSPAN_DETAIL_END_BY_MODE
 DEVSPAN_DETAIL_END_SHARED
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop

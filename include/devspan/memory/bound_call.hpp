@@ -22,6 +22,9 @@ class bound_call {
   /// Whether `allocate` would get such memory from a framework's pool, and put it at `where`.
   virtual bool has_pool_for(dtype type, const placement& where) = 0;
 
+  /// Calls `wait(data)`, which blocks, and meanwhile lets the caller's other threads run.
+  virtual void block(void (*wait)(const void*), const void* data) { wait(data); }
+
  protected:
   ~bound_call() = default;
 };

@@ -33,6 +33,10 @@ class python_call final : public binding::caller {
     return result_.take();
   }
 
+  void block(void (*wait)(const void*), const void* data) override {
+    without_gil([&] { wait(data); });
+  }
+
   bool bind(const binding::overload& candidate) override {
     return pairing_.pair_with(as_python(candidate));
   }

@@ -78,6 +78,8 @@ inline void translate(const std::exception_ptr& exception) {
     if (exception) std::rethrow_exception(exception);
   } catch (const raised& original) {
     original.restore();
+  } catch (const index_error& found) {
+    PyErr_SetString(PyExc_IndexError, found.what());
   } catch (const error& refusal) {
     const errc code = refusal.code();
     const bool is_type =

@@ -6,6 +6,7 @@
 #include "devspan/views/view_base.hpp"
 
 DEVSPAN_DETAIL_BEGIN_SHARED
+DEVSPAN_DETAIL_BEGIN_BY_MODE
 
 /// Dense GPU memory with one axis, and the members of `std::span`.
 template <class T>
@@ -28,24 +29,31 @@ class device_span : public detail::view_base<detail::flavor::span, T, 1> {
 
   /// `count` elements from `offset` on, or without `count` all the rest. Throws `out_of_bounds`
   /// unless the span has them.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset, index_t count) const {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span
+  subspan(index_t offset, DEVSPAN_DETAIL_LOCATED(index_t count)) const {
     const index_t size = this->size();
+#ifdef DEVSPAN_DEBUG
+    if (offset < 0 || offset > size || count < 0 || count > size - offset) {
+      return this->refuse_view(device_span(), "subspan", dims<2>{offset, count}, from);
+    }
+#endif
     DEVSPAN_DETAIL_REQUIRE(0 <= offset && offset <= size && 0 <= count && count <= size - offset,
                            errc::out_of_bounds, "expected a part of a span of ", size,
                            " elements, got offset ", offset, " and count ", count);
     return detail::access::make<device_span>(this->data() + offset, dims<1>{count}, dims<1>{1},
                                              this->where_);
   }
-  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span subspan(index_t offset) const {
-    return subspan(offset, offset < 0 ? 0 : this->size() - offset);
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span
+  subspan(DEVSPAN_DETAIL_LOCATED(index_t offset)) const {
+    return subspan(offset, DEVSPAN_DETAIL_PASS_LOCATION(offset < 0 ? 0 : this->size() - offset));
   }
   /// The first `count` elements. Throws `out_of_bounds` if there are fewer.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span first(index_t count) const {
-    return subspan(0, count);
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span first(DEVSPAN_DETAIL_LOCATED(index_t count)) const {
+    return subspan(0, DEVSPAN_DETAIL_PASS_LOCATION(count));
   }
   /// The last `count` elements. Throws `out_of_bounds` if there are fewer.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span last(index_t count) const {
-    return subspan(count < 0 ? 0 : this->size() - count, count);
+  [[nodiscard]] DEVSPAN_HOST_DEVICE device_span last(DEVSPAN_DETAIL_LOCATED(index_t count)) const {
+    return subspan(count < 0 ? 0 : this->size() - count, DEVSPAN_DETAIL_PASS_LOCATION(count));
   }
 };
 
@@ -81,6 +89,8 @@ class host_view : public detail::view_base<detail::flavor::host, T, N> {
   /// The place after the last element. Throws as `begin` does.
   [[nodiscard]] DEVSPAN_HOST_DEVICE T* end() const { return begin() + this->size(); }
 };
+
+DEVSPAN_DETAIL_END_BY_MODE
 
 namespace detail {
 

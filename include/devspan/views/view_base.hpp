@@ -6,6 +6,7 @@
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 
+DEVSPAN_DETAIL_BEGIN_BY_MODE
 template <class T>
 class device_span;
 template <class T, int N>
@@ -14,6 +15,7 @@ template <class T, int N>
 class strided_view;
 template <class T, int N>
 class host_view;
+DEVSPAN_DETAIL_END_BY_MODE
 
 namespace detail {
 namespace bases {
@@ -69,14 +71,25 @@ class view_base : public view_elements<F, T, N> {
 
   /// Indices `start, start + step, ...` below `stop`. Throws unless 0 <= start <= stop <= extent
   /// and step > 0.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> slice(int axis, index_t start, index_t stop,
-                                                          index_t step = 1) const {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE strided_t<T, N> slice(
+      int axis, index_t start, index_t stop, DEVSPAN_DETAIL_LOCATED(index_t step = 1)) const {
+#ifdef DEVSPAN_DEBUG
+    if (!(step > 0 && 0 <= start && start <= stop && stop <= extent_or_none(axis))) {
+      return this->refuse_view(strided_t<T, N>(), "slice", dims<4>{axis, start, stop, step}, from);
+    }
+#endif
     return derive<strided_t<T, N>>(describe().sliced(axis, start, stop, step));
   }
 
   /// One index of an axis, which the result no longer has.
-  [[nodiscard]] DEVSPAN_HOST_DEVICE auto select(int axis, index_t index) const {
+  [[nodiscard]] DEVSPAN_HOST_DEVICE auto select(int axis,
+                                                DEVSPAN_DETAIL_LOCATED(index_t index)) const {
     static_assert(N != 0, "devspan: a view of rank 0 has no axis to select from");
+#ifdef DEVSPAN_DEBUG
+    if (index < 0 || index >= extent_or_none(axis)) {
+      return this->refuse_view(strided_t<T, rank_below<N>>(), "select", dims<2>{axis, index}, from);
+    }
+#endif
     return derive<strided_t<T, rank_below<N>>>(describe().selected(axis, index));
   }
 
@@ -202,6 +215,13 @@ class view_base : public view_elements<F, T, N> {
   }
 
  private:
+#ifdef DEVSPAN_DEBUG
+  /// -1 if there is no such axis.
+  [[nodiscard]] DEVSPAN_HOST_DEVICE index_t extent_or_none(int axis) const {
+    return -this->rank() <= axis && axis < this->rank() ? this->extent(axis) : -1;
+  }
+#endif
+
   [[nodiscard]] DEVSPAN_HOST_DEVICE geometry<N> describe() const noexcept {
     return {this->shape(), this->strides(), 0};
   }

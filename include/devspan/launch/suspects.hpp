@@ -1,0 +1,63 @@
+// Which of a call's arguments a fault belongs to. A view made by slicing still points into it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "devspan/core/fault.hpp"
+#include "devspan/views/any_view.hpp"
+#include "devspan/views/operand.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+struct suspect {
+  std::string name;  ///< such as "argument 'x': "
+  any_view view;
+  bool is_mutable;
+
+  /// 0 if the faulty view cannot have come from this one, and more the more surely it did.
+  [[nodiscard]] int likeness(const fault& bad) const noexcept {
+    const bool has_its_start = view.address() == bad.data;
+    const dims_ref no_axes{bad.shape, 0};
+    const footprint first_byte{bad.data, 1, no_axes, no_axes};
+    const bool holds_it =
+        !view.empty() && find_overlap(footprint_of(view), first_byte) != overlap::no;
+    if (!(has_its_start || holds_it) || (bad.is_mutable && !is_mutable)) return 0;
+    const bool has_its_shape = any_dims(view.shape()) == any_dims(dims_ref{bad.shape, bad.rank});
+    return 1 + (has_its_start && has_its_shape ? 2 : 0) + (bad.is_mutable == is_mutable ? 1 : 0);
+  }
+};
+
+using suspects = std::vector<suspect>;
+
+/// The first of the likeliest, or null.
+template <class Suspects>
+const suspect* find_culprit(const Suspects& all, const fault& bad) noexcept {
+  const suspect* culprit = nullptr;
+  int best = 0;
+  for (const suspect& each : all) {
+    if (each.likeness(bad) > best) culprit = &each;
+    best = larger(best, each.likeness(bad));
+  }
+  return culprit;
+}
+
+/// The views and arrays among some arguments, each named by its position.
+template <class... Arguments>
+suspects suspects_among(const Arguments&... arguments) {
+  suspects found;
+  int position = 0;
+  [[maybe_unused]] const auto add = [&]([[maybe_unused]] const auto& argument) {
+    if constexpr (is_operand<std::decay_t<decltype(argument)>>) {
+      const any_view view = view_of(argument);
+      found.push_back({concat("argument ", position, ": "), view, !view.read_only()});
+    }
+    ++position;
+  };
+  (add(arguments), ...);
+  return found;
+}
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
