@@ -13,8 +13,9 @@ from ._files import get_cmake_dir, get_include, read_version
 from ._kernel import kernel
 from ._load import load, load_inline
 from ._op import op
+from ._opcheck import opcheck
 
-__all__ = ["get_cmake_dir", "get_include", "kernel", "load", "load_inline", "op"]
+__all__ = ["get_cmake_dir", "get_include", "kernel", "load", "load_inline", "op", "opcheck"]
 __version__ = read_version()
 del read_version
 

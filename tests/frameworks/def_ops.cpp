@@ -1,6 +1,7 @@
-// op_functions.hpp as a module.
+// op_functions.hpp and planted_bugs.hpp as a module.
 #include "devspan/nanobind.hpp"
 #include "op_functions.hpp"
+#include "planted_bugs.hpp"
 
 namespace {
 
@@ -30,9 +31,14 @@ NB_MODULE(def_ops, m) {
   def(m, "both_grad", ops::both_grad, "twice", "grad_twice", "grad_square", "grad_x");
   def(m, "turn", ops::turn, "z", "by", "y");
   def(m, "turn_grad", ops::turn_grad, "grad_y", "by", "grad_z");
+  def(m, "turn_unconjugated", ops::turn, "grad_y", "by", "grad_z");
   def(m, "lengths", ops::lengths, "p", "norm");
   def(m, "plain_values", ops::plain_values, "x", "count", "large", "word", "list", "y",
       devspan::python::arg("zero") = -1.0);
   def(m, "untyped", ops::untyped, "x", "y");
+  def(m, "flawed", ops::flawed, "x", "w", "bug", "y");
+  def(m, "flawed_grad", ops::flawed_grad, "x", "w", "bug", "grad_y", "grad_x", "grad_w");
+  def(m, "rough", ops::rough, "x", "y");
+  def(m, "rough_grad", ops::rough_grad, "x", "grad_y", "grad_x");
   def(m, "returns", ops::returns, "x");
 }

@@ -109,6 +109,18 @@ inline void turn_grad(in<complex> grad_y, complex by, out<complex> grad_z) {
   turn(grad_y, std::conj(by), grad_z);
 }
 
+/// A jump at zero, and a pole just left of it.
+inline void rough(in<float> x, out<float> y) {
+  for (auto i : devspan::indices(y.size()))
+    at(y, i) = at(x, i) > 0 ? std::log(at(x, i) + 1e-3F) : 0;
+}
+
+inline void rough_grad(in<float> x, in<float> grad_y, out<float> grad_x) {
+  for (auto i : devspan::indices(x.size())) {
+    at(grad_x, i) = at(x, i) > 0 ? at(grad_y, i) / (at(x, i) + 1e-3F) : 0;
+  }
+}
+
 inline void lengths(in<float4, 1> p, out<float, 1> norm) {
   for (auto i : devspan::indices(p)) norm(i) = std::hypot(p(i).x, p(i).y) + p(i).z * p(i).w;
 }

@@ -100,3 +100,9 @@ def mapped(vmap, function, axes):
     for level in reversed(axes):
         function = vmap(function, level)
     return function
+
+
+def flawed(zeros=("grad_w",)):
+    return devspan.op(
+        m.flawed, "x[..., n], w[n], bug -> y[..., n]", grad=m.flawed_grad, zeros=zeros
+    )

@@ -16,6 +16,7 @@ from torch.utils.checkpoint import checkpoint
 
 import devspan
 import ops
+from findings import findings
 
 
 def reference(x, w):
@@ -229,3 +230,14 @@ def test_dtensor_in_two_processes(tmp_path):
     finally:
         for each in ranks:
             each.kill()
+
+
+def test_devspans_opcheck_takes_tensors():
+    x = torch.tensor(ops.values(5, 4)).t().requires_grad_()
+    w = torch.tensor(ops.values(1)).expand(5)
+    devspan.opcheck(ops.flawed(), x, w, "")
+    devspan.opcheck(ops.turn(), torch.view_as_complex(torch.tensor(ops.values(3, 2))).conj(), 2j)
+    devspan.opcheck(ops.wave(), torch.ones(0, 5), w)
+    (found,) = findings(ops.flawed(), x, w, "changes x")
+    assert found.startswith("modified: argument 'x': element (0, 3)")
+    assert (x._version, x.grad, x.tolist()) == (0, None, ops.values(5, 4).T.tolist())

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 
+import devspan
 from pages import ROOT
 
 X = np.linspace(-3, 3, 24, dtype="float32").reshape(2, 3, 4)
@@ -48,6 +49,8 @@ def test_it_serves_pytorch_with_autograd():
         torch.testing.assert_close(function(x), expected)
         torch.testing.assert_close(torch.autograd.grad(function(x).sum(), x)[0], gradient)
     assert set(torch.library.opcheck(torch.ops.devspan_example.silu, (x,)).values()) == {"SUCCESS"}
+    for _ in range(20):
+        devspan.opcheck(silu, torch.randn_like(x))
 
 
 @pytest.mark.usefixtures("wheel")
