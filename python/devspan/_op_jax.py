@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.custom_derivatives import SymbolicZero
 
 from ._jax_frame import Frame
 from ._jax_types import vary_alike
@@ -31,11 +32,10 @@ class Statics:
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
-class Asked:
-    """What the forward pass tells the backward, besides arrays."""
+class InputTypes:
+    """What the forward pass tells the backward of each array, whether or not it is saved."""
 
-    inputs: tuple[Any, ...]  # a `jax.ShapeDtypeStruct` for each array
-    is_needed: tuple[bool, ...]
+    types: tuple[Any, ...]
 
 
 def ffi_op(function: Any, written: Sequence[str], name: str | None) -> _Op:
@@ -98,27 +98,26 @@ class JaxOp:
         outputs = self.first_order(stage, arrays)
         given = dict(zip(stage.present, arrays))
         everything = [*map(given.get, range(len(stage.statics))), *outputs]
-        asked = Asked(
-            tuple(jax.ShapeDtypeStruct(each.shape, each.dtype) for each in arrays),
-            tuple(
-                each.perturbed and jnp.issubdtype(each.value.dtype, jnp.inexact) for each in primals
-            ),
-        )
-        return outputs, (asked, [everything[at] for at in gradient.saved] if gradient else [])
+        saved = [everything[at] for at in gradient.saved] if gradient else []
+        # An older JAX keeps one tree of residuals for a trace, whichever gradients are asked of it.
+        # So an input's need is told by a length, which is no part of the tree.
+        needs = [jnp.zeros(int(each.perturbed and is_inexact(each.value))) for each in primals]
+        return outputs, (InputTypes(tuple(map(jax.typeof, arrays))), needs, saved)
 
     def run_backward(self, stage: JaxStage, residuals: Any, cotangents: Any) -> tuple[Any, ...]:
-        (asked, saved), gradient = residuals, self.definition.gradient
+        (inputs, needs, saved), gradient = residuals, self.definition.gradient
+        zeros = tuple(SymbolicZero(each) if is_inexact(each) else None for each in inputs.types)
         given = [
             each for each, flag in zip(cotangents, self.definition.differentiable_outputs()) if flag
         ]
-        needed = [at for at, flag in zip(stage.present, asked.is_needed) if flag]
+        needed = [at for at, need in zip(stage.present, needs) if need.size]
         if not needed or all(map(is_zero, given)):
-            return (None,) * len(stage.present)
+            return zeros
         for message in filter(None, map(self.definition.no_gradient, needed)):
             raise TypeError(message)
         assert gradient is not None
 
-        described = {item.name: each for item, each in zip(stage.items, asked.inputs)}
+        described = {item.name: each for item, each in zip(stage.items, inputs.types)}
         backward, lengths = gradient.prepare(
             described, [self.stage.inputs[at].name for at in needed]
         )
@@ -132,13 +131,17 @@ class JaxOp:
         results = self.first_order(function, vary_alike(arrays))
         found = dict(zip([each.name for each in backward.outputs], results))
         return tuple(
-            found[GRAD + item.name].conj().astype(described[item.name].dtype) if flag else None
-            for item, flag in zip(stage.items, asked.is_needed)
+            found[GRAD + item.name].conj().astype(described[item.name].dtype) if need.size else zero
+            for item, need, zero in zip(stage.items, needs, zeros)
         )
 
 
 def is_zero(cotangent: Any) -> bool:
-    return isinstance(cotangent, jax.custom_derivatives.SymbolicZero)
+    return isinstance(cotangent, SymbolicZero)
+
+
+def is_inexact(array: Any) -> bool:
+    return bool(jnp.issubdtype(array.dtype, jnp.inexact))
 
 
 def as_plain(value: Any) -> Any:

@@ -71,6 +71,19 @@ def test_a_gradient_that_nobody_needs_is_not_computed():
         assert ops.calls_during(lambda f=gradient: f(x, w).block_until_ready()) == count
 
 
+def test_one_trace_serves_gradients_by_each_input_in_turn():
+    x, w = values(2, 3), values(3)
+
+    def gradients(function):
+        return [
+            jax.grad(transform(lambda x, w: function(x, w).sum()), position)(x, w)
+            for transform in (lambda f: f, jax.checkpoint, jax.jit)
+            for position in (0, 1)
+        ]
+
+    assert_close(gradients(ops.wave()), gradients(reference))
+
+
 @pytest.mark.parametrize("transform", [lambda f: f, jax.jit, jax.checkpoint, jax.vmap])
 @pytest.mark.parametrize(
     ("make", "plain", "count"),
