@@ -166,7 +166,7 @@ DEVSPAN_DETAIL_COMPACT inline python_function& make_function(PyObject* module, c
 
 /// Puts an overload last in the function's list.
 DEVSPAN_DETAIL_COMPACT inline const python_overload& link_overload(python_function& function,
-                                                                   python_overload given) {
+                                                                   python_overload&& given) {
   python_overload* const previous =
       function.overloads.empty() ? nullptr : &function.overloads.back();
   python_overload& added = function.overloads.emplace_back(std::move(given));
