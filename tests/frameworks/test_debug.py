@@ -74,3 +74,9 @@ def test_a_kernel_has_the_checks_only_in_debug_mode(monkeypatch):
     for value, expected in [("0", plain), ("1", checked)]:
         monkeypatch.setenv("DEVSPAN_DEBUG", value)
         assert compiled()._identity == expected
+
+
+def test_nvrtc_gives_an_index_the_line_of_its_caller():
+    source = """
+    __global__ void k() { static_assert(devspan::detail::located_index(0).from.line == 2); }"""
+    assert devspan.kernel(source, arch="sm_90", debug=True).__name__ == "k"

@@ -15,6 +15,8 @@ __global__ void count_bytes(device_span<const int> where, device_span<std::uint8
   for (auto i : indices(where)) atomic_add(counts[where[i]], 1);
 }
 
+static_assert(detail::located_index(0).from.line == __LINE__);
+
 }  // namespace
 
 TEST_CASE("debug mode checks a host view, in a function that is also linked unchecked") {

@@ -13,7 +13,6 @@
 #else
 
 #include "devspan/core/fault.hpp"
-#include "devspan/core/recast.hpp"
 
 /// A last parameter, `from`, which is the place of the call: alone, or after others.
 #define DEVSPAN_DETAIL_LOCATION \
@@ -34,9 +33,10 @@ struct location {
   }
 };
 
-/// An operator has no default arguments, so its first index brings the place.
+/// An operator has no default arguments, so its first index brings the place. The constructor is
+/// unconstrained, since with a default template argument nvcc gives its own line for the caller's.
 struct located_index {
-  template <class Integer, class = decltype(static_cast<index_t>(some<const Integer>()))>
+  template <class Integer>
   DEVSPAN_HOST_DEVICE constexpr located_index(const Integer& given,
                                               const char* file = __builtin_FILE(),
                                               int line = __builtin_LINE()) noexcept
