@@ -165,8 +165,7 @@ class torch_producer : public producer {
   /// A slice of a tensor with no storage has its offset for an address.
   static void require_storage(PyObject* tensor, const any_view& view) {
     static name storage_offset{"storage_offset"};
-    // On a GPU the driver would refuse it anyway, so there this only chooses the message.
-    const int offset_bits = access::where(view).for_device ? 32 : 44;
+    constexpr int offset_bits = 44;  // most real addresses have more, and need no question
     if (view.address() >> offset_bits != 0 || view.empty()) return;
     const object ask = optional_attribute(tensor, storage_offset.get());
     const index_t offset = ask ? to_integer(own(try_call(ask.get())).get(), "an offset") : 0;
