@@ -60,7 +60,8 @@ def with_our_norms(model: torch.nn.Module) -> torch.nn.Module:
 
 
 def losses_in_training(model: torch.nn.Module, tokens: torch.Tensor) -> torch.Tensor:
-    optimizer, losses = torch.optim.SGD(model.parameters(), lr=0.2), []
+    """At a higher rate, training is unstable, and rounding alone parts float32 from float64."""
+    optimizer, losses = torch.optim.SGD(model.parameters(), lr=0.01), []
     for _ in range(20):
         logits = model(tokens, use_cache=False).logits
         loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1).float(), tokens.flatten())
