@@ -54,14 +54,19 @@ class Kernel(Launchable):
         identity = compiled.identity
         self._launch = _launchers.get(identity) or _runtime.make_kernel(compiled)
         _launchers[identity] = self._launch
+        self._sized_launch = functools.partial(self._launch, None)
         self._identity, self._remake = identity, remake
         self.__name__ = self.__qualname__ = compiled.name
         self.__doc__, self._overloads = _runtime.describe_kernel(self._launch)
         first, *others = (each.names for each in compiled.overloads)
         self._names = [name for name in first if all(name in each for each in others)]
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
-        self._launch(self._sizes, *args, **kwargs)
+    __call__ = property(operator.attrgetter("_sized_launch"))  # a method would cost 4% more
+
+    def _with_sizes(self, given: object, sizes: bytes | ComputedSizes | None) -> Kernel:
+        other = Launchable._with_sizes(self, given, sizes)
+        other._sized_launch = functools.partial(self._launch, sizes)
+        return other
 
     def __repr__(self) -> str:
         return f"<devspan kernel {self.__name__}>"
