@@ -14,13 +14,10 @@ using bench::typed;
 void ask_only(nanobind::handle tensor) {
   namespace py = detail::py;
   static const DLPackExchangeAPI* const table = py::find_exchange(py::type_of(tensor.ptr()));
-  static py::quick_member requires_grad{"requires_grad"};
-  static py::quick_member is_neg{"is_neg"};
   DLTensor bare;
   py::check_exchange(table->dltensor_from_py_object_no_sync(tensor.ptr(), &bare));
   py::current_stream(*table, bare.device);
-  requires_grad.get(tensor.ptr());
-  is_neg.call(tensor.ptr());
+  static_cast<void>(py::torch_flag_reader::read(tensor.ptr()));
   static_cast<void>(query_pointer(bare.data));
 }
 
