@@ -9,6 +9,7 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 
+#include "kernel/quotients.hpp"
 #include "support/device_side.cuh"
 #include "support/refusal.hpp"
 
@@ -19,6 +20,12 @@ using test::device_side;
 
 __global__ void count_visits(contiguous_view<int, 3> visits) {
   for (auto [i, j, k] : indices(visits)) atomic_add(visits(i, j, k), 1);
+}
+
+__global__ void count_wrong_quotients(device_span<int> wrong) {
+  for (auto seed : indices(1 << 28)) {
+    if (!test::divides_exactly(static_cast<unsigned>(seed))) atomic_add(wrong[0], 1);
+  }
 }
 
 /// Flips one bit for each index, and counts the indices.
@@ -81,6 +88,12 @@ TEST_CASE_METHOD(device_side, "gpu: indices visits each index once, on any grid"
     REQUIRE(read(visits) == std::vector<int>(count, 1));
     forget();
   }
+}
+
+TEST_CASE_METHOD(device_side, "gpu: the quick division behind indices is exact", "[huge]") {
+  const auto wrong = view(std::vector<int>(1));
+  launch(count_wrong_quotients, {1024, 256}, wrong);
+  CHECK(read(wrong) == std::vector{0});
 }
 
 TEST_CASE_METHOD(device_side, "gpu: indices visits more than 2^32 elements", "[huge]") {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "devspan/devspan.hpp"
+#include "kernel/quotients.hpp"
 #include "support/refusal.hpp"
 
 using namespace devspan;
@@ -42,6 +43,12 @@ TEST_CASE("the threads of any grid visit each index once, in row-major order") {
     }
     REQUIRE(visits == shape[0] * shape[1] * shape[2]);
   }
+}
+
+TEST_CASE("the quick division behind indices is exact") {
+  unsigned wrong = 0;
+  for (unsigned seed = 0; seed < 1U << 22; ++seed) wrong += test::divides_exactly(seed) ? 0 : 1;
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("indices past 32 bits are exact") {

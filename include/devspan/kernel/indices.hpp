@@ -18,6 +18,10 @@ struct share_of_grid {
 /// On the host, the calling thread has it all.
 DEVSPAN_DETAIL_INLINE share_of_grid this_threads_share() noexcept {
 #ifdef __CUDA_ARCH__
+  const bool has_one_axis = (blockDim.y | blockDim.z | gridDim.y | gridDim.z) == 1;
+  if (has_one_axis) {
+    return {uintptr{blockIdx.x} * blockDim.x + threadIdx.x, uintptr{gridDim.x} * blockDim.x};
+  }
   const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
   const unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   const unsigned rows = gridDim.y * gridDim.z;  // each is below 2^16
@@ -29,15 +33,50 @@ DEVSPAN_DETAIL_INLINE share_of_grid this_threads_share() noexcept {
 #endif
 }
 
+/// A little less than 1 / `divisor`, by more than the roundings in `take_quotient` add up to.
+DEVSPAN_DETAIL_INLINE float low_reciprocal(float divisor) noexcept {
+  float reciprocal = 0;
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(divisor));
+#else
+  reciprocal = 1 / divisor;
+#endif
+  return reciprocal * (1 - 0x1p-21F);
+}
+
+/// Returns the quotient, and leaves the remainder in `rest`.
+DEVSPAN_DETAIL_INLINE uintptr take_quotient(uintptr& rest, uintptr divisor) noexcept {
+  const uintptr quotient = rest / divisor;
+  rest %= divisor;
+  return quotient;
+}
+
+/// The same, in half the instructions of a GPU's `/` for a quotient below a million. The estimate
+/// is never too large, and for such a quotient it is at most 1 too small.
+DEVSPAN_DETAIL_INLINE unsigned take_quotient(unsigned& rest, unsigned divisor) noexcept {
+  const float reciprocal = low_reciprocal(static_cast<float>(divisor));
+  auto quotient = static_cast<unsigned>(static_cast<float>(rest) * reciprocal);
+  rest -= quotient * divisor;
+  if (rest >= divisor) {
+    rest -= divisor;
+    ++quotient;
+    if (rest >= divisor) {
+      quotient += rest / divisor;
+      rest %= divisor;
+    }
+  }
+  return quotient;
+}
+
 /// Writes the index of the element at `position` in row-major order, computing in `Unsigned`.
 template <class Unsigned, int N>
 DEVSPAN_DETAIL_INLINE void unravel(uintptr position, const dims<N>& shape,
                                    dims<N>& index) noexcept {
   auto rest = static_cast<Unsigned>(position);
   for (int axis = N - 1; axis > 0; --axis) {
-    const auto extent = static_cast<Unsigned>(shape[axis]);
-    index[axis] = static_cast<index_t>(rest % extent);
-    rest /= extent;
+    const Unsigned outer = take_quotient(rest, static_cast<Unsigned>(shape[axis]));
+    index[axis] = static_cast<index_t>(rest);
+    rest = outer;
   }
   index[0] = static_cast<index_t>(rest);
 }
