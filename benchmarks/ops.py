@@ -84,7 +84,9 @@ def main() -> None:
             partial(torch.vmap(each), batch, batch) for each in (op, torch.add)
         ],
     }
-    rows = [ratio_row(label, *host_seconds(pair)) for label, pair in pairs.items()]
+    rows = [
+        ratio_row(label, *host_seconds(pair, batch=100, rounds=21)) for label, pair in pairs.items()
+    ]
     print_table(["Microseconds", "`devspan.op`", "peer", "ratio"], rows)
 
 

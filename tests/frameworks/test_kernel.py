@@ -1,6 +1,5 @@
 """`devspan.kernel` on a GPU."""
 
-import ctypes
 import gc
 import os
 import runpy
@@ -127,7 +126,7 @@ def test_a_pointer_takes_an_array_or_an_address(add):
         ((x.T, y, 8), "'x': .*contiguous"),
         ((x.data.ptr & 0xFFFFFFFF | 256, y, 8), "'x': .*truncated"),
         ((host.ctypes.data, y, 8), "'x': .*host memory"),
-        ((x.data.ptr + 1, y, 8), "'x': .*align"),
+        ((x.data.ptr + 1, y, 8), "'x': .*a multiple of 4 bytes"),
         ((0, y, 8), "'x': expected an address, got 0"),
         ((x, jax.numpy.ones(8), 8), "'y': .*read-only|'y': .*immutable"),
         ((x, y, 8.0), "'n'"),
@@ -231,27 +230,22 @@ def test_after_a_device_reset():
 
 
 def test_five_hundred_edits_leave_nothing_on_the_gpu():
-    """Each edit has a variable of its own on the GPU, whose address shows whether it is loaded."""
-    source = """__device__ char ballast[1 << 20];
+    """Each edit has a variable on the GPU, whose address is used again only once it is unloaded."""
+    source = """__device__ char ballast[4 << 20];
         __global__ void k(size_t* y) { y[0] = (size_t)ballast, y[1] = %d; }"""
-    y, graph, addresses = (
-        torch.zeros(2, dtype=torch.uint64, device="cuda"),
-        torch.cuda.CUDAGraph(),
-        set(),
-    )
+    y = torch.zeros(2, dtype=torch.uint64, device="cuda")
+    graph, addresses = torch.cuda.CUDAGraph(), []
     for edit in range(500):
         k = devspan.kernel(source % edit)[1, 1]
         k(y)
-        addresses.add(y.tolist()[0])
+        addresses.append(y.tolist()[0])
         if edit == 7:
             with torch.cuda.graph(graph):
                 k(y)
-    del k
+    assert len(set(addresses)) < 5
+    assert addresses[7] not in addresses[8:]  # the graph keeps it
     graph.replay()
-    kept, edit = y.tolist()
-    assert edit == 7
-    query = ctypes.CDLL("libcuda.so.1").cuMemGetAddressRange_v2
-    assert [each for each in addresses if query(None, None, ctypes.c_uint64(each)) == 0] == [kept]
+    assert y.tolist() == [addresses[7], 7]
 
 
 def test_code_for_another_gpu_is_an_error_with_the_fix():
