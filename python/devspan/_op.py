@@ -156,7 +156,7 @@ class Op:
         if framework == "numpy":  # JAX's own functions take NumPy's arrays as constants
             has_jax = any(framework_of(values[at]) == "jax" for at in self._stage.array_positions)
             return self._adaptor("jax" if has_jax else "numpy")
-        return self._by_class.setdefault(type(first), self._adaptor(framework))
+        return self._by_class.setdefault(type(first), self._adaptor(framework).__call__)
 
     def _adaptor(self, framework: str) -> Any:
         with _adapting:

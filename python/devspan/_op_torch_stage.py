@@ -63,7 +63,7 @@ class TorchStage:
         if threads_keys().raw_repr() & self.unusual_bits or forward_ad._current_level >= 0:
             return self.dispatch(values)
         try:
-            if is_grad_enabled() and any_requires_grad(*values):
+            if any_requires_grad(*values) and is_grad_enabled():
                 return self.record(self.run, *values)  # type: ignore[no-any-return]
             return self.run(values)
         except (TypeError, ValueError):
