@@ -96,6 +96,11 @@ def on_explicit_mesh(
     meshes = [each.sharding.mesh for each in types if any(each.sharding.spec)]
     if not meshes:
         return function(*vary_alike(arrays))
+    if jax.__version_info__ < (0, 10):  # its `shard_map` fails under `vmap` and `grad`
+        raise TypeError(
+            f"devspan: an op on an explicit mesh needs JAX 0.10 or later, got {jax.__version__}; "
+            "upgrade JAX, or use an automatic mesh or shard_map"
+        )
     mesh = meshes[0]
     split = split_of(inputs, types, mesh) if all(each.has_batch for each in outputs) else ()
     specs = specs_for(inputs, split)

@@ -177,6 +177,10 @@ def test_sharding(kind, shape, x_spec, w_spec, is_batch):
             for each, spec in [(x, x_spec), (w, w_spec)]
         ]
         step = jax.jit(with_gradients(ops.wave("n", "wave3")))
+        if kind == AxisType.Explicit and jax.__version_info__ < (0, 10):
+            with pytest.raises(TypeError, match=r"explicit mesh needs JAX 0\.10"):
+                step(*parts)
+            return
         assert_close((step(*parts), jax.jit(with_gradients(ops.total(), 1))(parts[0])), expected)
         assert_close(ops.wave()(*parts), expected[0][1])
         mapped = jax.jit(jax.vmap(ops.wave(), (0, None)))
