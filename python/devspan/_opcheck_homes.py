@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._op import framework_of
 from ._op_shapes import Shape
 
-Array = np.ndarray[Any, Any]
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+Array: TypeAlias = np.ndarray[Any, Any]
 
 HOLD_UP_CYCLES = 100_000_000  # about 50 ms, which is far longer than a call takes to launch
 SPIN = """extern "C" __global__ void spin(long long cycles) {
