@@ -31,10 +31,11 @@ def public_entries(root: Path) -> list[Entry]:
     modules = {
         path.stem: ast.parse(path.read_text("utf-8")) for path in sorted(folder.glob("*.py"))
     }
+    private = {stem: module for stem, module in modules.items() if stem.startswith("_")}
     entries = []
     for stem, module in modules.items():
         prefix = "devspan." if stem == "__init__" else f"devspan.{stem}."
-        homes = modules if stem == "__init__" else {stem: module}
+        homes = private if stem == "__init__" else {stem: module}
         for name in exported_names(module):
             ((home, function),) = (
                 (home, node)
