@@ -25,6 +25,7 @@ class dispatcher {
     const overload* convertible = called_.first;
     if (convertible->next != nullptr) {
       convertible = nullptr;
+      learn_first_type();
       fit best = fit::none;
       for (const overload* each = called_.first; each != nullptr; each = each->next) {
         const fit found = is_ruled_out(*each) ? fit::none : match(*each, false);
@@ -52,11 +53,6 @@ class dispatcher {
     fit worst = fit::exact;
     for (int position = 0; position < candidate.arity; ++position) {
       const value& given = values_[position] = from_.read(candidate, position, may_convert);
-      if (given.is == form::array && known_position_ == unbound &&
-          position < from_.fixed_positions) {
-        known_position_ = position;
-        known_type_ = given.array->view.dtype();
-      }
       worst = smaller(worst, fit_of(given, candidate.parameters[position]));
       if (worst != fit::none) continue;
       misfit_ = position;
@@ -65,7 +61,19 @@ class dispatcher {
     return worst;
   }
 
-  /// Most overloads differ in the element type of their first array, which is quick to compare.
+  /// Most overloads differ in the element type of their first array, so that is read before all.
+  void learn_first_type() {
+    const overload& first = *called_.first;
+    const int count = smaller(first.arity, from_.fixed_positions);
+    int position = 0;
+    while (position < count && first.parameters[position].spec == nullptr) ++position;
+    if (position == count || !from_.bind(first)) return;
+    const value given = from_.read(first, position, false);
+    if (given.is != form::array) return;
+    known_position_ = position;
+    known_type_ = given.array->view.dtype();
+  }
+
   [[nodiscard]] bool is_ruled_out(const overload& candidate) const noexcept {
     if (known_position_ == unbound || known_position_ >= candidate.arity) return false;
     const parameter& wanted = candidate.parameters[known_position_];
@@ -149,7 +157,7 @@ class dispatcher {
   caller& from_;
   value* values_ = nullptr;
   int misfit_ = unbound;
-  int known_position_ = unbound;  ///< of the first array that was read
+  int known_position_ = unbound;  ///< of the array that has `known_type_`
   dtype known_type_;
   value few_values_[usual_arity];
   std::vector<value> many_values_;
