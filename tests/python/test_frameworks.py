@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import operator
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -283,6 +284,16 @@ def test_a_result_has_a_shape_known_at_run_time(m, name):
     x = MAKE[name](np.ones((2, 3, 4), "float32"))
     y = m.empty_as(x, np.ones(1, "int32"), [5, 2])
     assert (type(y), describe(m, y)[1:3]) == (type(x), ("int32", [5, 2]))
+
+
+@pytest.mark.parametrize("shape", [[], [0, 3], [2, 1, 3]])
+@pytest.mark.parametrize("kind", [torch.Tensor, type("Subclass", (torch.Tensor,), {})])
+def test_a_new_tensor_is_as_pytorch_would_make_it(m, kind, shape):
+    x = ones().as_subclass(kind)
+    ours, theirs = m.empty_as(x, np.ones(1, "int32"), shape), x.new_empty(shape, dtype=torch.int32)
+    facts = operator.attrgetter("__class__", "shape", "dtype", "device")
+    assert (facts(ours), ours.stride()) == (facts(theirs), theirs.stride())
+    assert ours.resize_(100).shape == (100,)
 
 
 def test_a_64_bit_result_is_refused_where_jax_would_cut_it(m):

@@ -102,7 +102,7 @@ class python_call final : public binding::caller {
       return allocate_like(leader->view, owner_of(*like.ours).get(), type, shape, reclaim);
     }
     const gil lock;
-    return make_result(*like.origin, {like.source, leader->view, true},
+    return make_result(*like.origin, {like.source, leader->view},
                        stream_loan::find(leader->view.stream()), type, shape, reclaim);
   }
 

@@ -29,7 +29,6 @@ struct remedies {
 struct example_array {
   PyObject* array;
   const any_view& view;  ///< of all of it, as it was when it arrived
-  bool is_current;       ///< it arrived in this call, so Python has had no chance to change it
 };
 
 // Each instance is a constant that is never destroyed, so the destructor is left trivial.

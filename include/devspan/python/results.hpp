@@ -62,9 +62,8 @@ inline owned_view allocate_like(const any_view& like, resource* owner, dtype typ
   require_whole_bytes(type);
   require_count(shape, type.size_bytes());
   if (const python_resource* given = as_python(owner)) {
-    const bool is_current = !given->is_kept && !given->is_result;
-    return make_result(given->origin, {given->source(), given->view, is_current}, given->stream(),
-                       type, shape, reclaim);
+    return make_result(given->origin, {given->source(), given->view}, given->stream(), type, shape,
+                       reclaim);
   }
   const placement& where = access::where(like);
   return allocate(type, shape, place_on(resolve(where.stream, where)));

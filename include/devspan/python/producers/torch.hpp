@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "devspan/python/producer.hpp"
+#include "devspan/python/producers/torch_allocator.hpp"
 #include "devspan/python/producers/torch_flags.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -53,31 +54,12 @@ class torch_producer : public producer {
 
   [[nodiscard]] reuse reuses() const noexcept override { return reuse::in_stream_order; }
 
-  /// By the quickest call that serves: each argument costs PyTorch a fifth of a microsecond.
   [[nodiscard]] object allocate(const example_array& like, dtype type,
                                 dims_ref shape) const override {
-    static name new_empty{"new_empty"};
-    static PyObject* const dtype_keyword =
-        build("(N)", PyUnicode_InternFromString("dtype")).release();
-    static PyObject* empty_like = nullptr;
-    if (empty_like == nullptr)
-      empty_like = attribute(module_named("torch").get(), "empty_like").release();
-    const bool has_type = like.is_current && like.view.dtype() == type;
-    const bool has_layout = like.view.shape() == shape && like.view.is_contiguous();
-    if (has_type && has_layout && like.view.kind() != memory_kind::pinned) {
-      return own(try_call(empty_like, like.array));
-    }
-    const object extents = from_dims(shape);
-    if (like.view.kind() == memory_kind::pinned) {
-      return call(attribute(like.array, new_empty), build("(O)", extents.get()),
-                  build("{s:O,s:i}", "dtype", torch_dtype(type), "device", like.view.device()));
-    }
-    PyObject* arguments[max_rank + 2] = {like.array, extents.get()};
-    for (int axis = 0; axis < shape.size(); ++axis) arguments[1 + axis] = item(extents, axis);
-    const int count = 1 + larger(shape.size(), 1);
-    if (!has_type) arguments[count] = torch_dtype(type);
-    return own(PyObject_VectorcallMethod(new_empty.get(), arguments, magnitude(count),
-                                         has_type ? nullptr : dtype_keyword));
+    static torch_allocator quick;  // the GIL guards it
+    if (quick.serves(like.array, like.view)) return quick.allocate(torch_dtype(type), shape);
+    return call(attribute(like.array, "new_empty"), build("(N)", from_dims(shape).release()),
+                build("{s:O,s:i}", "dtype", torch_dtype(type), "device", like.view.device()));
   }
 
   /// It shares the storage. `as_strided` would also make it a view for autograd, which forbids
