@@ -64,6 +64,7 @@ class TorchStage:
             return self.dispatch(values)
         try:
             if any_requires_grad(*values) and is_grad_enabled():
+                self.refuse_tracked_scalars(values)
                 return self.record(self.run, *values)  # type: ignore[no-any-return]
             return self.run(values)
         except (TypeError, ValueError):
@@ -77,8 +78,18 @@ class TorchStage:
             if values[at] is not None and not isinstance(values[at], torch.Tensor):
                 kind = type(values[at]).__name__
                 raise self.stage.refusal(at, f"expected a tensor, like the first array, got {kind}")
+        self.refuse_tracked_scalars(values)
         self.register_sharding()
         return self.as_sequence(self.operator(*values))
+
+    def refuse_tracked_scalars(self, values: Sequence[Any]) -> None:
+        for at, item in enumerate(self.stage.inputs):
+            if not item.is_array and any_requires_grad(values[at]) and is_grad_enabled():
+                raise self.stage.refusal(
+                    at,
+                    "expected a plain value, got a tensor that requires grad; detach() it, or for "
+                    "its gradient make the parameter a view of rank 0",
+                )
 
     def as_sequence(self, result: Any) -> Sequence[Any]:
         return (result,) if len(self.stage.outputs) == 1 else result

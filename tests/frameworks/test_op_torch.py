@@ -171,11 +171,25 @@ def test_transforms_inside_compile():
     assert_close(compiled(per_example(ops.wave()))(x, w), per_example(reference)(x, w))
 
 
+def test_the_gradient_of_a_scalar_is_not_dropped():
+    op, x, gain = ops.wave(), torch.ones(2, 2), torch.tensor(2.0, requires_grad=True)
+    for call in (
+        lambda: op(x, x[0], gain),
+        lambda: torch.vmap(op, (0, None, None))(x, x[0], gain),
+        lambda: torch.func.grad(lambda gain: op(x, x[0], gain).sum())(gain),
+    ):
+        with pytest.raises(TypeError, match="'gain': expected a plain value"):
+            call()
+
+
 def test_plain_values_and_meta_tensors():
     op, x = ops.plain_values(), torch.ones(1)
     for function in (op, compiled(op)):
         assert function(x, 1, 2**63, "four", [1, 2], -0.0).tolist() == [1, 8, 4, 2, -1, 0]
     assert op(x.to("meta"), 3, 0, "", []).shape == (8,)
+    for device in ("meta", "cpu", "meta"):
+        y = torch.ones(17, device=device)
+        assert ops.wave()(y, y).device.type == device
     with pytest.raises(TypeError, match="meta"):
         ops.wave()(x, x.to("meta"))
     with pytest.raises(TypeError, match="'w': expected a tensor"):
