@@ -51,13 +51,19 @@ def eager_runner(stage: Stage) -> Runner:
         facts: list[Any] = []
         for at in arrays:
             tensor = values[at]
-            facts += (None,) if tensor is None else (tensor.shape, tensor.dtype, tensor.device)
+            facts += (
+                (None,) if tensor is None else (tensor.shape, tensor.dtype, tensor.get_device())
+            )
         if sizing:
             facts += stage.sizing_scalars(values).values()
         key = tuple(facts)
         return (runners.get(key) or runners.add(key, prepare(values)))(values)
 
     def prepare(values: Sequence[Any]) -> Runner:
+        for at in arrays:  # the key has only a device's number, which is quicker to compare
+            if values[at] is not None and not (values[at].is_cpu or values[at].is_cuda):
+                got = values[at].device.type
+                raise stage.refusal(at, f"expected a tensor on CUDA or the CPU, got one on {got}")
         like = first_array(stage, values)
         return runner_for(stage.plan(values, like.is_cpu), TorchKit(), values, like)
 
