@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ._cache import Entry
 from ._cache_folder import publish
-from ._diagnostics import summarise
+from ._diagnostics import BINDING, summarise
 from ._files import get_include
 from ._functions import Binding
 from ._source import USES_PYTHON, Unit
@@ -195,7 +195,7 @@ class Build:
         except ToolError as failure:
             summary = summarise(str(failure), functools.partial(self.name_place, fullest))
             error = self.build_error(summary, failure)
-        if all(line.startswith("functions[") for line in summary):  # a declaration was misread?
+        if all(line.startswith(BINDING) for line in summary):  # a declaration was misread?
             plain = replace(fullest, code=None)
             with contextlib.suppress(ToolError):
                 return plain, self.compile_unit(plain, scratch)
@@ -268,7 +268,7 @@ class Build:
             return f"source:{line}"
         if path == self.folder / UNIT_FILE:
             binding = next((each for _, each in unit.lines()[line - 1 : line]), None)
-            return f"functions[{binding.expression!r}]" if binding else None
+            return f"{BINDING}{binding.expression!r}]" if binding else None
         if not os.path.isabs(file):  # named by a #line, or found through a flag such as -I.
             return f"{file}:{line}"
         theirs = [*self.request.include_paths, *map(os.path.dirname, self.request.paths)]

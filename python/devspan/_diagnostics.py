@@ -19,6 +19,9 @@ REMEDIES = {
     ),
 }
 
+# How the place of a generated line begins. A binding's later errors follow from its first.
+BINDING = "functions["
+
 # Takes a file and a line. Returns how the user knows that place, or None if it is not theirs.
 Namer = Callable[[str, int], "str | None"]
 
@@ -38,8 +41,9 @@ def summarise(log: str, name_place: Namer) -> list[str]:
         elif (step := LATER_STEP.search(line)) and places:
             places.append((step[2] or places[0][0], int(step[1])))
 
-    summary = []
+    summary: dict[str, str] = {}
     for message, trail in errors:
         if name := next(filter(None, (name_place(*place) for place in trail)), None):
-            summary.append(f"{name}: {message}{REMEDIES.get(message.partition(': ')[2], '')}")
-    return list(dict.fromkeys(summary))
+            text = f"{name}: {message}{REMEDIES.get(message.partition(': ')[2], '')}"
+            summary.setdefault(name if name.startswith(BINDING) else text, text)
+    return list(summary.values())
