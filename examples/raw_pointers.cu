@@ -5,10 +5,14 @@
 
 #include <devspan/algorithms.hpp>
 
+namespace {
+
 __global__ void saxpy(int n, float a, const float* x, float* y) {
   const int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
   if (i < n) y[i] += a * x[i];
 }
+
+}  // namespace
 
 int main() try {
   using namespace devspan;

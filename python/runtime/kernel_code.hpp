@@ -105,12 +105,12 @@ class loaded_module {
     const loaded_module* module;
   };
 
-  static guarded_list<watched>& in_debug_mode() noexcept {
+  static guarded_list<watched>& in_debug_mode() {
     static auto* const list = new guarded_list<watched>;
     return *list;
   }
 
-  static guarded_list<note>& unused() noexcept {
+  static guarded_list<note>& unused() {
     static auto* const list = new guarded_list<note>;  // a graph may go while the process exits
     return *list;
   }

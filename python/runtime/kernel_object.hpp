@@ -17,9 +17,9 @@ template <class Convert>
 auto read_each(PyObject* sequence, const Convert& convert) {
   const py::object items = py::to_tuple(sequence, "a kernel's description");
   std::vector<decltype(convert(sequence))> result;
-  for (Py_ssize_t at = 0; at < PyTuple_Size(items.get()); ++at) {
-    result.push_back(convert(py::item(items, at)));
-  }
+  const Py_ssize_t count = PyTuple_Size(items.get());
+  result.reserve(static_cast<std::size_t>(count));
+  for (Py_ssize_t at = 0; at < count; ++at) result.push_back(convert(py::item(items, at)));
   return result;
 }
 

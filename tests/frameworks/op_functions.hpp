@@ -10,6 +10,7 @@
 
 #include <devspan/devspan.hpp>
 
+// NOLINTBEGIN(performance-unnecessary-value-param): users take views of any rank by value too
 namespace ops {
 
 using devspan::any_rank;
@@ -142,3 +143,4 @@ inline void untyped(const devspan::any_view& x, const devspan::any_view& y) {
 inline int returns(in<float> x) { return x.rank(); }
 
 }  // namespace ops
+// NOLINTEND(performance-unnecessary-value-param)

@@ -91,6 +91,7 @@ TEST_CASE("the atomics on the host are exact under contention") {
   double greatest = 0;
   std::complex<float> total;
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (int thread = 0; thread < 4; ++thread) {
     threads.emplace_back([&, thread] {
       for (int step = 0; step < 10001; ++step) {

@@ -33,8 +33,8 @@ template <template <class, int> class View, class T>
 void add_overloads(nanobind::module_& m) {
   using in = View<const T, devspan::any_rank>;
   using out = View<T, devspan::any_rank>;
-  const auto silu = [](in x, out y) { devspan::transform(x, y, silu_of{}); };
-  const auto silu_grad = [](in x, in grad_y, out grad_x) {
+  const auto silu = [](const in& x, const out& y) { devspan::transform(x, y, silu_of{}); };
+  const auto silu_grad = [](const in& x, const in& grad_y, const out& grad_x) {
     devspan::transform(std::tuple{x, grad_y}, grad_x, gradient_of{});
   };
   devspan::python::def(m, "silu", silu, "x", "y");

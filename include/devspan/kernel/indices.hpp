@@ -110,7 +110,8 @@ class index_range {
       fits_32_bits ? unravel<unsigned>(position_, shape_, index)
                    : unravel<uintptr>(position_, shape_, index);
       for (int axis = 0; axis < N; ++axis) index_[axis] = index[axis];
-      return static_cast<entries&>(index_);  // g++ warns of a loop that copies a const one
+      entries& result = index_;  // g++ warns of a loop that copies a const one
+      return result;
     }
   }
 

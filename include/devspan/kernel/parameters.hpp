@@ -23,7 +23,7 @@ DEVSPAN_DETAIL_END_BY_MODE
 namespace detail::rtc {
 
 /// How an argument reaches a parameter. The last two can never be passed.
-enum class role : index_t {
+enum class role : index_t {  // NOLINT(performance-enum-size): one of the integers of `facts`
   number,
   list,
   span,

@@ -25,12 +25,11 @@ class fault_watch {
 
   /// Waits for the earlier work on `work`, and then for its turn. In a capture it only remembers
   /// the arguments, after `title`, for the call that will find a replay's fault.
-  fault_watch(const queue& work, suspects arguments, note_finder find_notes,
-              const std::string& title = "")
+  fault_watch(const queue& work, suspects arguments, note_finder find_notes, std::string title = "")
       : work_(work),
         arguments_(std::move(arguments)),
         find_notes_(find_notes),
-        title_(title),
+        title_(std::move(title)),
         is_captured_(capture_of(work).active) {
     if (is_captured_) return;
     blocking([&] {

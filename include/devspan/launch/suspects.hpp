@@ -17,7 +17,7 @@ struct suspect {
   bool is_mutable;
 
   /// 0 if the faulty view cannot have come from this one, and more the more surely it did.
-  [[nodiscard]] int likeness(const fault& bad) const noexcept {
+  [[nodiscard]] int likeness(const fault& bad) const {
     const bool has_its_start = view.address() == bad.data;
     const dims_ref no_axes{bad.shape, 0};
     const footprint first_byte{bad.data, 1, no_axes, no_axes};
@@ -33,7 +33,7 @@ using suspects = std::vector<suspect>;
 
 /// The first of the likeliest, or null.
 template <class Suspects>
-const suspect* find_culprit(const Suspects& all, const fault& bad) noexcept {
+const suspect* find_culprit(const Suspects& all, const fault& bad) {
   const suspect* culprit = nullptr;
   int best = 0;
   for (const suspect& each : all) {

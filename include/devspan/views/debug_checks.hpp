@@ -97,13 +97,11 @@ __device__ fault devspan_fault;  // the runtime finds it by this name
 
 /// Each file that nvcc compiles has a note of its own, and puts it in this library's list.
 struct fault_note {
-  explicit fault_note(const void* variable) noexcept : symbol(variable), older(newest) {
-    newest = this;
-  }
+  explicit fault_note(const void* variable) noexcept : symbol(variable) { newest = this; }
 
   static inline const fault_note* newest = nullptr;
   const void* symbol;
-  const fault_note* older;
+  const fault_note* older = newest;
 };
 
 #ifdef __CUDACC__

@@ -69,8 +69,9 @@ class torch_flag_reader {
     const implementation wanted = PyLong_AsVoidPtr(attribute(tensor, "_cdata").get());
     const std::size_t bytes = PyLong_AsSize_t(attribute(type_of(tensor), "__basicsize__").get());
     if (PyErr_Occurred() != nullptr) throw raised();
+    const std::size_t words = bytes / sizeof(implementation);
     const implementation* const first = words_of(tensor);
-    const implementation* const last = first + bytes / sizeof(implementation);
+    const implementation* const last = first + words;
     const implementation* const found = std::find(first, last, wanted);
     word_ = found != last ? found - first : 0;
     return word_ != 0;
