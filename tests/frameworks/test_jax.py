@@ -187,7 +187,7 @@ def test_a_function_that_xla_cannot_call_is_refused(m, name, mutates, message):
 
 
 def test_a_handler_of_ones_own(tmp_path):
-    (tmp_path / "own.cpp").write_text(code_block("docs/frameworks.md", "c++"))
+    (tmp_path / "own.cpp").write_text(code_block("docs/frameworks.md", "c++", "xla::handle"))
     toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
     command = [os.environ.get("CXX", "g++"), "-std=c++17", "-shared", "-fPIC", "own.cpp"]
     command += ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror", "-o", "own.so"]
