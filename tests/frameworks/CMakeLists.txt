@@ -15,7 +15,7 @@ set(site "${PROJECT_BINARY_DIR}/site")
 add_test(NAME "python: the package installs"
          COMMAND "${devspan_python}" -m pip install --quiet --no-index --no-build-isolation --no-deps
                  --upgrade "--target=${site}" "${PROJECT_SOURCE_DIR}")
-set_tests_properties("python: the package installs" PROPERTIES LABELS python FIXTURES_SETUP site
+set_tests_properties("python: the package installs" PROPERTIES LABELS python FIXTURES_SETUP site COST 100
                      ENVIRONMENT "DLPACK_DIR=${devspan_dlpack_dir};CUDA_HOME=${CUDAToolkit_BIN_DIR}/..")
 
 function(devspan_add_framework_test name)

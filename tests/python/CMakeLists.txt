@@ -28,4 +28,8 @@ endforeach()
 if(DEVSPAN_BUILD_EXAMPLES)
   devspan_add_pytest(examples $<TARGET_FILE:with_gpu>)
   devspan_add_pytest(package)
+  # It is the longest test, so it starts first. ../frameworks installs the package for it.
+  set_tests_properties("python: package" PROPERTIES FIXTURES_REQUIRED site COST 100)
+  set_property(TEST "python: package" APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/site")
 endif()

@@ -1,4 +1,4 @@
-"""examples/python/package, copied elsewhere and built by pip against devspan's wheel."""
+"""examples/python/package, copied elsewhere and built by pip against the installed devspan."""
 
 import ctypes
 import importlib
@@ -23,9 +23,7 @@ def package(tmp_path_factory):
     copy = shutil.copytree(root / "examples/python/package", tmp_path_factory.mktemp("a") / "copy")
     install = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={target}"]
     install += ["--no-index", "--no-build-isolation", "--no-deps"]
-    paths = os.pathsep.join(filter(None, [str(target), os.environ.get("PYTHONPATH")]))
-    for project in (root, copy):
-        subprocess.run([*install, project], env={**os.environ, "PYTHONPATH": paths}, check=True)
+    subprocess.run([*install, copy], check=True)
     sys.path.insert(0, str(target))
     return importlib.import_module("devspan_example")
 
