@@ -1,4 +1,4 @@
-# What must compile, and what must not.
+# What must compile, and what must not. .ci/run builds the slower checks, as the target compile_checks.
 
 # Each public header comes first in two files of one library: one for g++ and one for nvcc.
 set(headers devspan dlpack algorithms reductions rows)
@@ -8,7 +8,7 @@ endif()
 if(DEVSPAN_BUILD_PYTHON)
   list(APPEND headers pybind11 nanobind)
 endif()
-add_library(each_header MODULE)
+add_library(each_header MODULE EXCLUDE_FROM_ALL)
 foreach(header IN LISTS headers)
   foreach(extension cpp cu)
     file(CONFIGURE OUTPUT ${header}.${extension} CONTENT "#include <devspan/${header}.hpp>\n")
@@ -62,16 +62,19 @@ set_tests_properties("swapped expectations of compile errors are caught" PROPERT
   PASS_REGULAR_EXPRESSION "not refused with \"the second\".*not refused with \"the first\"")
 
 # Programs for the releases. .ci/compatibility shows that they compile with those releases too.
-add_library(users_programs OBJECT users_names.cpp users_idioms.cpp)
+add_library(users_programs OBJECT EXCLUDE_FROM_ALL users_names.cpp users_idioms.cpp)
 target_link_libraries(users_programs PRIVATE devspan_strict)
 
-add_library(windows_macros OBJECT windows_macros.cpp)
+add_library(windows_macros OBJECT EXCLUDE_FROM_ALL windows_macros.cpp)
 target_link_libraries(windows_macros PRIVATE devspan_strict)
 if(DEVSPAN_BUILD_PYTHON)
   target_link_libraries(windows_macros PRIVATE pybind11::headers Python::Module)
   target_compile_definitions(windows_macros PRIVATE WITH_PYTHON)
   set_target_properties(windows_macros PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endif()
+
+add_custom_target(compile_checks)
+add_dependencies(compile_checks each_header users_programs windows_macros)
 
 # .ci/portability compiles this. The target is for editors and clang-tidy.
 add_library(every_kernel OBJECT EXCLUDE_FROM_ALL every_kernel.cu)
