@@ -12,7 +12,7 @@ import devspan
 
 SOURCE = """
 template <class T>
-__global__ void my_own_kernel(devspan::device_span<T> y) { y[threadIdx.x] += 1; }
+__global__ void my_own_kernel(devspan::device_span<T> y) { y[threadIdx.x] += T(__half(1.0f)); }
 
 template <class T>
 void increment(devspan::device_span<T> y) {
