@@ -12,8 +12,15 @@ DEVSPAN_HOST_DEVICE inline bool divides_exactly(unsigned seed) {
   bool is_exact = true;
   for (unsigned number = multiple - 1; number != multiple + 2; ++number) {
     unsigned rest = number;
-    const unsigned quotient = devspan::detail::take_quotient(rest, divisor);
-    is_exact = is_exact && quotient == number / divisor && rest == number % divisor;
+    const unsigned quotient = devspan::detail::take_quick_quotient(rest, divisor);
+    const bool may_fall_short = number / divisor > 500000 || number >> 31 != 0;
+    is_exact = is_exact && quotient <= number / divisor && rest == number - quotient * divisor &&
+               (rest < divisor || may_fall_short);
+
+    devspan::index_t index[2] = {};
+    const devspan::dims<2> shape{number / divisor + 1LL, divisor};
+    devspan::detail::unravel(number, shape, devspan::detail::uintptr{number} + 1, index);
+    is_exact = is_exact && index[0] == number / divisor && index[1] == number % divisor;
   }
   return is_exact;
 }

@@ -33,52 +33,57 @@ DEVSPAN_DETAIL_INLINE share_of_grid this_threads_share() noexcept {
 #endif
 }
 
-/// A little less than 1 / `divisor`, by more than the roundings in `take_quotient` add up to.
-DEVSPAN_DETAIL_INLINE float low_reciprocal(float divisor) noexcept {
-  float reciprocal = 0;
+/// A little less than 2^32 / `divisor`, by more than the roundings here add up to.
+DEVSPAN_DETAIL_INLINE unsigned low_reciprocal(unsigned divisor) noexcept {
+  auto reciprocal = static_cast<float>(divisor);
 #ifdef __CUDA_ARCH__
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(divisor));
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(reciprocal));
 #else
-  reciprocal = 1 / divisor;
+  reciprocal = 1 / larger(reciprocal, 1.0F);  // only a GPU may convert infinity
 #endif
-  return reciprocal * (1 - 0x1p-21F);
+  return static_cast<unsigned>(reciprocal * (0x1p32F - 0x1p11F));
 }
 
-/// Returns the quotient, and leaves the remainder in `rest`.
-DEVSPAN_DETAIL_INLINE uintptr take_quotient(uintptr& rest, uintptr divisor) noexcept {
-  const uintptr quotient = rest / divisor;
-  rest %= divisor;
-  return quotient;
-}
-
-/// The same, in half the instructions of a GPU's `/` for a quotient below a million. The estimate
-/// is never too large, and for such a quotient it is at most 1 too small.
-DEVSPAN_DETAIL_INLINE unsigned take_quotient(unsigned& rest, unsigned divisor) noexcept {
-  const float reciprocal = low_reciprocal(static_cast<float>(divisor));
-  auto quotient = static_cast<unsigned>(static_cast<float>(rest) * reciprocal);
+/// Divides in half the instructions of a GPU's `/`, and leaves the remainder in `rest`. The result
+/// is never too large. It may be too small if it passes half a million, or `rest` passes 2^31, and
+/// then what is left is not below the divisor.
+DEVSPAN_DETAIL_INLINE unsigned take_quick_quotient(unsigned& rest, unsigned divisor) noexcept {
+#ifdef __CUDA_ARCH__
+  // In C++ these five instructions become nine.
+  unsigned quotient = 0;
+  asm("{ .reg .pred short; mul.hi.u32 %0, %1, %2; mad.lo.u32 %1, %0, %3, %1;"
+      "setp.ge.u32 short, %1, %4; @short add.u32 %1, %1, %3; @short add.u32 %0, %0, 1; }"
+      : "=&r"(quotient), "+&r"(rest)
+      : "r"(low_reciprocal(divisor)), "r"(0 - divisor), "r"(divisor));
+#else
+  auto quotient = static_cast<unsigned>(uintptr{rest} * low_reciprocal(divisor) >> 32);
+  if (rest - quotient * divisor >= divisor) ++quotient;
   rest -= quotient * divisor;
-  if (rest >= divisor) {
-    rest -= divisor;
-    ++quotient;
-    if (rest >= divisor) {
-      quotient += rest / divisor;
-      rest %= divisor;
-    }
-  }
+#endif
   return quotient;
 }
 
-/// Writes the index of the element at `position` in row-major order, computing in `Unsigned`.
-template <class Unsigned, int N>
-DEVSPAN_DETAIL_INLINE void unravel(uintptr position, const dims<N>& shape,
-                                   dims<N>& index) noexcept {
-  auto rest = static_cast<Unsigned>(position);
+/// Writes the index of the element at `position` in row-major order, for a shape of `count`.
+template <int N>
+DEVSPAN_DETAIL_INLINE void unravel(uintptr position, const dims<N>& shape, uintptr count,
+                                   index_t (&index)[unsigned{N}]) noexcept {
+  bool is_exact = count >> 32 == 0;
+  auto rest = static_cast<unsigned>(position);
   for (int axis = N - 1; axis > 0; --axis) {
-    const Unsigned outer = take_quotient(rest, static_cast<Unsigned>(shape[axis]));
-    index[axis] = static_cast<index_t>(rest);
+    const auto extent = static_cast<unsigned>(shape[axis]);
+    const unsigned outer = take_quick_quotient(rest, extent);
+    is_exact &= rest < extent;
+    index[axis] = rest;
     rest = outer;
   }
-  index[0] = static_cast<index_t>(rest);
+  index[0] = rest;
+  if (is_exact) return;
+
+  for (int axis = N - 1; axis > 0; --axis) {
+    index[axis] = static_cast<index_t>(position % static_cast<uintptr>(shape[axis]));
+    position /= static_cast<uintptr>(shape[axis]);
+  }
+  index[0] = static_cast<index_t>(position);
 }
 
 namespace bases {
@@ -105,11 +110,7 @@ class index_range {
     if constexpr (N <= 1) {
       return static_cast<index_t>(position_);
     } else {
-      auto index = dims<N>::filled(0);
-      const bool fits_32_bits = count_ >> 32 == 0;
-      fits_32_bits ? unravel<unsigned>(position_, shape_, index)
-                   : unravel<uintptr>(position_, shape_, index);
-      for (int axis = 0; axis < N; ++axis) index_[axis] = index[axis];
+      unravel(position_, shape_, count_, index_);
       entries& result = index_;  // g++ warns of a loop that copies a const one
       return result;
     }
