@@ -9,13 +9,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class T>
-using in_doubles = conditional<is_complex<T>, complex_number<double>, double>;
-
-/// Long sums are kept in doubles, or in integers that wrap.
-template <class T>
-using sum_state = conditional<is_integral<T>, uintptr, in_doubles<T>>;
-
 /// A GPU adds a stretch of floats in float, since few have fast doubles.
 template <class X, class State>
 using float_part =

@@ -27,6 +27,13 @@ using sum_type =
                 conditional<std::is_signed_v<T> || is_same<T, bool>, std::int64_t, std::uint64_t>,
                 conditional<is_narrow_float<T>, float, T>>;
 
+template <class T>
+using in_doubles = conditional<is_complex<T>, complex_number<double>, double>;
+
+/// Long sums are kept in doubles, or in integers that wrap.
+template <class T>
+using sum_state = conditional<is_integral<T>, uintptr, in_doubles<T>>;
+
 template <class To, class From>
 DEVSPAN_DETAIL_INLINE To compute_as(const From& value) noexcept {
   const auto wide = devspan::widen(value);
