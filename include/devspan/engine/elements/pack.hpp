@@ -1,4 +1,4 @@
-// Up to 16 bytes of neighbouring elements, in registers.
+// Neighbouring elements in registers: usually up to 16 bytes of them, which is one access.
 #pragma once
 
 #include "devspan/engine/elements/load_store.hpp"
@@ -11,12 +11,12 @@ template <int Size, int Count>
 struct pack {
   static constexpr int bytes = Size * Count;
   static constexpr int word_count = (bytes + 3) / 4;
-  using whole = blob<static_cast<std::size_t>(bytes)>;
+  using whole = blob<static_cast<std::size_t>(bytes), static_cast<std::size_t>(smaller(bytes, 16))>;
   using element = blob<static_cast<std::size_t>(Size)>;
 
   u32 words[static_cast<std::size_t>(word_count)] = {};
 
-  /// One access, so `address` is a multiple of `bytes`.
+  /// `address` is aligned as a `whole` is.
   DEVSPAN_DETAIL_INLINE static pack load_from(uintptr address) noexcept {
     return of(load<whole>(address));
   }
