@@ -2,7 +2,8 @@ devspan_find_catch2()
 find_package(Threads REQUIRED)
 include(../cmake/released.cmake)
 
-add_library(devspan_test_support STATIC support/fake_cuda.cpp support/layouts.cpp support/operands.cpp)
+add_library(devspan_test_support STATIC support/fake_cuda.cpp support/fibers.cpp support/layouts.cpp
+            support/operands.cpp)
 target_include_directories(devspan_test_support PUBLIC .)
 target_link_libraries(devspan_test_support PUBLIC devspan_strict Catch2::Catch2 Threads::Threads)
 if(DEVSPAN_SANITIZE)

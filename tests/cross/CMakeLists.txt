@@ -16,8 +16,8 @@ file(CONFIGURE OUTPUT main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <cat
 
 file(GLOB sources CONFIGURE_DEPENDS ../core/*.cpp ../views/*.cpp ../driver/*.cpp ../memory/*.cpp
      ../dlpack/*.cpp ../engine/*.cpp ../algorithms/host*.cpp)
-add_executable(host_tests ${sources} ../support/fake_cuda.cpp ../support/layouts.cpp
-               ../support/operands.cpp "${PROJECT_BINARY_DIR}/main.cpp")
+add_executable(host_tests ${sources} ../support/fake_cuda.cpp ../support/fibers.cpp
+               ../support/layouts.cpp ../support/operands.cpp "${PROJECT_BINARY_DIR}/main.cpp")
 set_target_properties(host_tests PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ON)
 target_include_directories(host_tests PRIVATE .. ../../include)
 target_include_directories(host_tests SYSTEM PRIVATE "${stand_ins}" ${SYSTEM_HEADERS})
