@@ -1,4 +1,5 @@
 // transform_rows on host views, compiled without nvcc.
+#include "algorithms/row_sums.hpp"
 #include "algorithms/rows.hpp"
 #include "support/host_side.hpp"
 
@@ -22,4 +23,12 @@ TEST_CASE_METHOD(host_side, "host: rows are numbered in row-major order, at any 
   CHECK(read(memory) == test::floats{40, 20, 0, 50, 30, 10, 41, 21, 1, 51, 31, 11});
   const auto one = y.select(0, 0).select(0, 0).select(0, 0);
   CHECK_REFUSED(transform_rows(one, one, [](auto& /*row*/) {}), rank_mismatch, {"rank 0"});
+}
+
+TEST_CASE_METHOD(host_side, "host: sums over rows match a float64 reference") {
+  test::check_column_sums(*this, 20000);
+  test::check_complex_column_sums(*this);
+}
+TEST_CASE_METHOD(host_side, "host: a sum over no rows is zero, and a bad one is refused") {
+  test::check_column_sum_rules(*this);
 }

@@ -4,6 +4,7 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "algorithms/row_sums.hpp"
 #include "algorithms/rows.hpp"
 #include "support/device_side.cuh"
 
@@ -57,6 +58,14 @@ TEST_CASE_METHOD(device_side, "gpu: rows around every threshold match a float64 
 }
 TEST_CASE_METHOD(device_side, "gpu: empty rows run, and bad operands are refused", "[rows]") {
   test::check_row_rules(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: sums over rows match a float64 reference", "[rows]") {
+  test::check_column_sums(*this, 2000 * test::setting("DEVSPAN_TEST_CASES", 1500));
+  test::check_complex_column_sums(*this);
+}
+TEST_CASE_METHOD(device_side, "gpu: a sum over no rows is zero, and a bad one is refused",
+                 "[rows]") {
+  test::check_column_sum_rules(*this);
 }
 TEST_CASE_METHOD(device_side, "gpu: more long rows than run at once, and rows beyond the chip",
                  "[large]") {

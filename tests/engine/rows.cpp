@@ -1,119 +1,52 @@
-// Steps the kernel of transform_rows on the CPU, and runs the host's loop, against brute force.
-//
-// Its threads meet inside the user's functor, so they cannot simply take turns. Instead each runs
-// from the start until it reaches a meeting that is new. Once all have, they start again.
-#include <optional>
-
+// Steps the kernels of transform_rows on the CPU, and runs the host's loop, against brute force.
 #include "support/gpu.hpp"
 #include "support/refusal.hpp"
-#include "support/row_mixing.hpp"
-#include "support/stepping.hpp"
+#include "support/row_summing.hpp"
+#include "support/stepped_rows.hpp"
 
 namespace {
 
 using namespace devspan;
 using namespace devspan::detail;
-using digest = blob<12, 4>;
 
-struct new_meeting {};
-
-class replayed_group {
- public:
-  /// `held` has the outcome of each meeting so far, and `next` gathers that of the next.
-  replayed_group(u32 lane, const std::vector<digest>& held, std::optional<digest>& next)
-      : lane_(lane), held_(held), next_(next) {}
-
-  [[nodiscard]] u32 lane() const { return lane_; }
-  static uintptr generic(shared_address place) { return place; }
-
-  void sync() {
-    if (meetings_++ < held_.size()) return;
-    next_ = digest{};
-    throw new_meeting{};
-  }
-
-  template <class Reducer>
-  digest all_reduce(const Reducer& how, const digest& mine) {
-    if (meetings_ < held_.size()) return held_[meetings_++];
-    next_ = how.combine(next_.value_or(how.identity()), mine);
-    throw new_meeting{};
-  }
-
- private:
-  u32 lane_;
-  const std::vector<digest>& held_;
-  std::optional<digest>& next_;
-  std::size_t meetings_ = 0;
-};
-
-template <class Walker, class Functor>
-void step_row(const Walker& walker, const row_division& division, u32 group, u32 slot,
-              Functor functor) {
-  const auto parts = static_cast<u32>(division.parts);
-  const auto lanes = static_cast<u32>(division.lanes);
-  const std::vector<test::cpu_team> blocks(parts, {division.threads(), division.shared_bytes()});
-  for (std::vector<digest> held;;) {
-    std::optional<digest> next;
-    u32 waiting = 0;
-    for (u32 thread = 0; thread < parts * lanes; ++thread) {
-      const row_seat seat =
-          walker.seat_of(group * parts + thread / lanes, slot * lanes + thread % lanes);
-      replayed_group others(seat.lane, held, next);
-      try {
-        walker.template run<on_cpu>(seat, others, blocks[seat.part].shared(), functor);
-      } catch (const new_meeting&) {
-        ++waiting;
-      }
-    }
-    if (!next) return;
-    REQUIRE(waiting == parts * lanes);
-    held.push_back(*next);
-  }
-}
-
-template <class Mixing>
-void check_rows(int seed) {
-  using call = test::row_case<Mixing>;
-  using walker_type =
-      rows_walker<typename call::outputs, typename call::inputs, typename call::per_row>;
+template <class Call>
+test::rows_coverage check_rows(int seed) {
+  using outputs = typename Call::outputs;
+  using inputs = typename Call::inputs;
+  using per_row = typename Call::per_row;
+  using stepped_gpu = test::stepped_gpu<typename Call::functor>;
   test::dice random(seed);
-  int split = 0;
-  int packed = 0;
-  for (int trial = 0; trial < test::setting("DEVSPAN_TEST_CASES", 150); ++trial) {
-    test::shape_type shape = test::random_rows(random, 1500);
-    if (shape.back() > 300) shape = {random.between(1, 2), shape.back()};
-    const call each(random, shape);
+  test::rows_coverage seen;
+  for (int trial = 0; trial < 2 * test::setting("DEVSPAN_TEST_CASES", 150); ++trial) {
+    const Call each(random, test::random_rows(random, 2000));
     INFO(each.operands.text());
     const auto expected = each.expected();
     const auto check = [&](const auto& run) {
       test::fenced_operands memory(each.operands);
-      test::fenced_operands digests(each.digests);
-      run(call::plan_for(memory.views(), digests.views()));
+      test::fenced_operands smaller(each.smaller);
+      run(Call::plan_for(memory.views(), smaller.views()),
+          Call::outputs_among(memory.views(), smaller.views()).data());
       REQUIRE((memory.open() == expected.first));
-      REQUIRE((digests.open() == expected.second));
+      REQUIRE((smaller.open() == expected.second));
     };
 
-    typename call::functor functor;
-    check([&](const rows_plan& whole) {
-      rows_on_host<typename call::outputs, typename call::inputs, typename call::per_row>(whole,
-                                                                                          functor);
+    check([](const rows_plan& whole, const any_view* written) {
+      typename Call::functor functor;
+      rows_on_host<inputs, per_row>(outputs{}, &whole, written, functor);
     });
-    check([&](const rows_plan& whole) {
-      const row_division division(whole, whole.rows, walker_type::row_operands,
-                                  walker_type::pack_length,
-                                  test::random_rows_policy(random, test::h200_policy()),
-                                  [](int, int) { return index_t{1} << 20; });
-      split += division.parts > 1 ? 1 : 0;
-      packed += division.has_packs ? 1 : 0;
-      const walker_type walker(whole, whole.rows, division);
-      for (u32 row = 0; row < whole.rows.size(); ++row) {
-        const auto per_block = static_cast<u32>(division.rows_per_block);
-        step_row(walker, division, row / per_block, row % per_block, functor);
-      }
+    check([&](const rows_plan& whole, const any_view* written) {
+      stepped_gpu gpu(seen);
+      const policy rules = test::random_rows_policy(random, test::h200_policy());
+      rows_schedule<outputs, inputs, per_row, stepped_gpu>(gpu, written, rules).run(whole);
     });
   }
-  CHECK(split > 0);
-  CHECK((packed > 0) == (walker_type::pack_length > 0));
+  for (const test::kernel_counts& kernel : {seen.tiled, seen.general}) {
+    CHECK(kernel.launches > kernel.split);
+    CHECK(kernel.split > 0);
+    CHECK(kernel.in_turn > 0);
+  }
+  CHECK((seen.aligned.in_turn > 0) == operand_types<outputs, inputs>::is_packable);
+  return seen;
 }
 
 /// For bfloat16 rows with a weight, on an H200 that runs six blocks on each multiprocessor.
@@ -126,19 +59,29 @@ row_division division_of(index_t rows, index_t length) {
   const any_view weight = view({{rows, length}, {0, 1}}, 3);
   const rows_plan whole({{&y, role::written}, {&x, role::read}, {&weight, role::read}},
                         {nullptr, 0});
-  return {whole, whole.rows, 3, 8, test::h200_policy(), [](int, int) { return index_t{6} * 132; }};
+  return {whole, whole.rows, 8, test::h200_policy(), [](int, int) { return index_t{6} * 132; }};
 }
 
 }  // namespace
 
-TEST_CASE("the rows' kernel matches brute force: bytes") { check_rows<test::calls::bytes>(1); }
-TEST_CASE("the rows' kernel matches brute force: two outputs, an index") {
-  check_rows<test::calls::halves>(2);
+TEST_CASE("the rows' kernels match brute force: bytes") {
+  check_rows<test::row_case<test::calls::bytes>>(1);
 }
-TEST_CASE("the rows' kernel matches brute force: mixed sizes") {
-  check_rows<test::calls::mixed>(3);
+TEST_CASE("the rows' kernels match brute force: two outputs, an index") {
+  check_rows<test::row_case<test::calls::halves>>(2);
 }
-TEST_CASE("the rows' kernel matches brute force: odd sizes") { check_rows<test::calls::odd>(4); }
+TEST_CASE("the rows' kernels match brute force: mixed sizes") {
+  check_rows<test::row_case<test::calls::mixed>>(3);
+}
+TEST_CASE("the rows' kernels match brute force: odd sizes") {
+  check_rows<test::row_case<test::calls::odd>>(4);
+}
+TEST_CASE("the rows' kernels match brute force: an output and a sum over rows") {
+  CHECK(check_rows<test::calls::one_sum>(5).merges_in_stages > 0);
+}
+TEST_CASE("the rows' kernels match brute force: two sums over rows") {
+  CHECK(check_rows<test::calls::only_sums>(6).merges_in_stages > 0);
+}
 
 TEST_CASE("a row stays on the chip wherever it fits, and a weight takes no room") {
   for (const index_t length : {8, 4099, 30000, 128256, 10000000}) {
@@ -146,7 +89,7 @@ TEST_CASE("a row stays on the chip wherever it fits, and a weight takes no room"
     CAPTURE(length);
     CHECK(division.stage_offsets[1] == 0);
     CHECK(division.stage_offsets[2] == row_division::not_staged);
-    CHECK(division.stage_bytes < 2 * division.part_length + 128);
+    CHECK(division.seat_bytes < 2 * division.part_length + 128);
   }
   const row_division huge = division_of(1, index_t{1} << 33);
   CHECK(huge.stage_bytes == 0);
@@ -173,12 +116,19 @@ TEST_CASE("rows of any length and any number of inputs stay within the GPU's mea
     list[0] = {&y, role::written};
     const int count = static_cast<int>(list.size());
     const rows_plan whole({list.data(), count}, {nullptr, 0});
-    const row_division division(whole, whole.rows, count, 2, policy_for(gpu), resident);
-    if (division.shared_bytes() > gpu.shared_per_block ||
-        (division.parts > 1 && division.groups * division.parts >
-                                   resident(division.threads(), division.shared_bytes()))) {
-      FAIL(count << " operands of shape " << shape[0] << " x " << shape[1]);
-    }
+    const auto check = [&](const row_seating& seating, const char* kernel) {
+      const bool is_resident =
+          seating.blocks() <= resident(seating.threads(), seating.shared_bytes());
+      if (seating.shared_bytes() <= gpu.shared_per_block && (seating.parts == 1 || is_resident))
+        return;
+      FAIL(kernel << ": " << count << " operands of shape " << shape[0] << " x " << shape[1]);
+    };
+    const policy rules = policy_for(gpu);
+    check(row_division(whole, whole.rows, 2, rules, resident), "general");
+    const aligned_division aligned(whole, whole.rows, 2, rules, resident);
+    if (aligned.is_suitable) check(aligned, "aligned");
+    const tiled_division tiled(whole, whole.rows, rules, resident);
+    if (tiled.is_suitable) check(tiled, "tiled");
   }
   SUCCEED();
 }

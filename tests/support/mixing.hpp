@@ -103,9 +103,9 @@ class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands 
   using types = devspan::detail::operand_types<outputs, inputs>;
   using function = mix<Out...>;
 
-  mixing_case(dice& random, const shape_type& shape)
+  mixing_case(dice& random, const shape_type& shape, const layout_source& source = {})
       : random_operands(random, shape, {describe_element<Out>()..., describe_element<In>()...},
-                        sizeof...(Out)) {}
+                        sizeof...(Out), source) {}
 
   [[nodiscard]] static auto with_roles(const std::vector<devspan::any_view>& all) {
     using devspan::detail::role;

@@ -35,10 +35,11 @@ layout window_of(dice& random, const layout& whole, const shape_type& shape) {
 }  // namespace
 
 random_operands::random_operands(dice& random, const shape_type& shape,
-                                 const std::vector<element>& elements, std::size_t outputs) {
+                                 const std::vector<element>& elements, std::size_t outputs,
+                                 const layout_source& source) {
   const bool all_dense = random.one_in(8);
   const std::size_t alike_outputs = outputs * (1 - random.below(2));
-  const bool has_shifts = !all_dense && random.one_in(3);
+  const bool has_shifts = !source && !all_dense && random.one_in(3);
   std::vector<layout> wholes(elements.size());
   for (const auto [size, alignment] : elements) {
     const std::size_t k = operands_.size();
@@ -51,6 +52,8 @@ random_operands::random_operands(dice& random, const shape_type& shape,
       next = operands_[earlier];
       const layout& whole = wholes[next.source];
       if (!whole.shape.empty()) next.shape = window_of(random, whole, shape);
+    } else if (source) {
+      next.shape = source(k < outputs ? role::output : role::input);
     } else if (all_dense) {
       next.shape = row_major_layout(shape);
     } else if (k < alike_outputs && k > 0) {

@@ -1,6 +1,7 @@
 // Random operands of one shape, in buffers of random bytes.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,11 @@ class random_operands {
     index_t alignment;
   };
   using memory = std::vector<std::vector<unsigned char>>;
+  using layout_source = std::function<layout(role)>;
 
+  /// If there is a `source`, it gives the layouts, and no input is a shifted view.
   random_operands(dice& random, const shape_type& shape, const std::vector<element>& elements,
-                  std::size_t outputs);
+                  std::size_t outputs, const layout_source& source = {});
 
   /// One for each operand, with guard bytes. Those of operands that use another's are empty.
   [[nodiscard]] const memory& buffers() const { return buffers_; }

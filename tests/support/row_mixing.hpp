@@ -6,6 +6,7 @@
 
 #include "devspan/rows.hpp"
 #include "support/reducing.hpp"
+#include "support/row_layouts.hpp"
 
 namespace test {
 
@@ -33,22 +34,9 @@ struct mix_row {
   };
 };
 
-/// Up to a few dozen rows, of any length up to `longest`.
-inline shape_type random_rows(dice& random, index_t longest) {
-  shape_type shape;
-  for (index_t left = random.between(0, 2); left > 0; --left) shape.push_back(random.between(1, 7));
-  const index_t length = random.between(1, random.one_in(2) ? 70 : longest);
-  shape.push_back(random.one_in(3) ? devspan::detail::round_up<index_t>(length, 16) : length);
-  return shape;
-}
-
-/// Thresholds so low that short rows meet every way of dividing one.
-inline devspan::detail::policy random_rows_policy(dice& random, devspan::detail::policy rules) {
-  rules.rows_thread_bytes = random.between(16, 200);
-  rules.rows_min_threads = random.one_in(3) ? random.between(1, 2000) : 1;
-  if (random.one_in(3)) rules.rows_whole_bytes = rules.rows_part_bytes = random.between(1500, 5000);
-  if (random.one_in(6)) rules.gpu.shared_per_multiprocessor = 6000;  // little is staged
-  return rules;
+template <class T>
+void put(std::vector<unsigned char>& buffer, index_t place, const T& value) {
+  std::memcpy(buffer.data() + place, &value, sizeof value);
 }
 
 template <class Mixing>
@@ -68,9 +56,15 @@ class row_case<mixing_case<type_list<Out...>, type_list<In...>>> {
 
   row_case(dice& random, const shape_type& shape)
       : length(shape.back()),
-        operands(random, shape),
-        digests(random, {shape.begin(), shape.end() - 1},
+        operands(random, shape, random_row_layouts(random, shape)),
+        smaller(random, {shape.begin(), shape.end() - 1},
                 {describe_element<digest>(), describe_element<index_t>()}, 2) {}
+
+  [[nodiscard]] static std::vector<devspan::any_view> outputs_among(
+      const std::vector<devspan::any_view>& views,
+      const std::vector<devspan::any_view>& /*results*/) {
+    return views;
+  }
 
   [[nodiscard]] static devspan::detail::rows_plan plan_for(
       const std::vector<devspan::any_view>& views, const std::vector<devspan::any_view>& results) {
@@ -84,18 +78,15 @@ class row_case<mixing_case<type_list<Out...>, type_list<In...>>> {
 
   index_t length;
   mixing operands;
-  random_operands digests;
+  random_operands smaller;  ///< the per-row outputs
 
  private:
   template <class... O, class... I>
   [[nodiscard]] auto expected(type_list<O...> /*outputs*/, type_list<I...> /*inputs*/) const {
     const std::vector<index_t> at[] = {operands.places(O::number)...,
                                        operands.places(I::number)...};
-    const std::vector<index_t> row_at[] = {digests.places(0), digests.places(1)};
-    std::pair all{operands.buffers(), digests.buffers()};
-    const auto put = [](auto& buffer, index_t place, const auto& value) {
-      std::memcpy(buffer.data() + place, &value, sizeof value);
-    };
+    const std::vector<index_t> row_at[] = {smaller.places(0), smaller.places(1)};
+    std::pair all{operands.buffers(), smaller.buffers()};
     for (std::size_t row = 0; row < row_at[0].size(); ++row) {
       const std::size_t first = row * static_cast<std::size_t>(length);
       const std::size_t end = first + static_cast<std::size_t>(length);

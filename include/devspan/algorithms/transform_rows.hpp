@@ -21,7 +21,8 @@ inline constexpr bool may_be_functor = !are_inputs<T>;
 /// of every input, and is called as const. In truth several threads run it in step, so it should
 /// have no other effect.
 ///
-/// `inputs` and `outputs` are as in `transform`, and so are the rules for overlap and streams.
+/// `inputs` and `outputs` are as in `transform`, and so are the rules for overlap and streams. An
+/// output may also be a `sum_over_rows(y)`.
 /// `per_row` is likewise one operand or a `std::tuple` of up to four, without the last axis;
 /// another shape throws `shape_mismatch` or `rank_mismatch`. Results are rounded as by `round_to`.
 /// The same views give the same bits on one GPU.
@@ -30,8 +31,8 @@ template <class Inputs, class Outputs, class PerRow, class Functor,
 void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,
                     Functor functor,
                     DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
-  detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::list_of(per_row),
-                   functor, stream);
+  detail::run_rows(detail::list_of(inputs), detail::output_list_of(outputs),
+                   detail::list_of(per_row), functor, stream);
 }
 
 /// The same without per-row outputs. Whatever the functor returns is dropped.
@@ -39,8 +40,8 @@ template <class Inputs, class Outputs, class Functor, DEVSPAN_DETAIL_IF(may_be_f
           DEVSPAN_DETAIL_YIELDS>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, Functor functor,
                     DEVSPAN_DETAIL_OPTIONAL(std::optional<stream_ref> stream = {})) {
-  detail::run_rows(detail::list_of(inputs), detail::list_of(outputs), detail::operand_list<>{},
-                   functor, stream);
+  detail::run_rows(detail::list_of(inputs), detail::output_list_of(outputs),
+                   detail::operand_list<>{}, functor, stream);
 }
 DEVSPAN_DETAIL_KEEP_ADDRESSABLE(transform_rows)
 

@@ -20,6 +20,7 @@ enum class role : std::uint8_t {
   read,     ///< an input that shares no byte with an output
   updated,  ///< an input that is exactly one of the outputs
   index,    ///< an input with no memory, whose "address" at each place is its value
+  summed,   ///< an output of `sum_over_rows`, which has only the rows' last axis
 };
 
 /// A view, and what a call does with it.

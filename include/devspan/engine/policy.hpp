@@ -72,11 +72,31 @@ struct policy {
   /// A row of up to so many bytes stays with one block. A longer one is cut into parts of so many.
   index_t rows_whole_bytes;
   index_t rows_part_bytes;
+  /// The aligned kernel gives a thread so many bytes of a row, and at most so many rows in turn, if
+  /// that leaves so many blocks.
+  index_t aligned_thread_bytes;
+  index_t aligned_rounds;
+  index_t aligned_min_blocks;
+  /// Without column sums or an input that is broadcast along rows, it leaves rows of so many bytes
+  /// to the general kernel, in calls of so many.
+  index_t aligned_max_row_bytes;
+  index_t aligned_max_call_bytes;
+  /// Other rows of up to so many bytes go through tiles.
+  index_t tiled_row_bytes;
+  /// A tile of rows has so many bytes and threads. In a small call it shrinks, until there are so
+  /// many tiles.
+  index_t row_tile_bytes;
+  index_t row_tile_threads;
+  index_t row_tile_min_count;
+  /// Where rows lie side by side in memory, a tile takes at least so many bytes of each column.
+  index_t row_tile_run_bytes;
 
   // These are bounds and not tuning. Tests lower them.
   index_t reduce_launch_elements = index_t{1} << 30;  ///< so that indices have 32 bits
   index_t reduce_max_partials = index_t{1} << 19;     ///< states in scratch memory
   index_t reduce_carried_results = index_t{1} << 16;  ///< states kept from one launch to the next
+  index_t launch_rows = index_t{1} << 30;             ///< so that their numbers have 32 bits
+  index_t rows_per_partial = 64;                      ///< of a column sum, for its accuracy
 };
 
 inline policy hopper_policy(const gpu_limits& gpu) noexcept {
@@ -124,6 +144,16 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   // parts of 32 to 68 KiB, and 67% with 107.
   rules.rows_whole_bytes = gpu.shared_for(2);
   rules.rows_part_bytes = gpu.shared_for(4) - 1024;
+  rules.aligned_thread_bytes = 64;
+  rules.aligned_rounds = 4;
+  rules.aligned_min_blocks = 16 * gpu.multiprocessors;
+  rules.aligned_max_row_bytes = 1024;
+  rules.aligned_max_call_bytes = index_t{32} << 20;
+  rules.tiled_row_bytes = 256;
+  rules.row_tile_bytes = 32768;
+  rules.row_tile_threads = 256;
+  rules.row_tile_min_count = 4 * gpu.multiprocessors;
+  rules.row_tile_run_bytes = 32;
   return rules;
 }
 

@@ -17,6 +17,13 @@ struct as_comparable {
   }
 };
 
+/// Whether one instruction gives the better of two floats, with one NaN and with -0 below +0.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+inline constexpr bool has_nan_extremes = true;
+#else
+inline constexpr bool has_nan_extremes = false;
+#endif
+
 template <bool Greatest>
 struct extreme {
   /// The value that beats no other.

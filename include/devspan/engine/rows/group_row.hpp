@@ -1,14 +1,16 @@
 // A row, or one part of it, as a group of threads visits it.
 //
-// The packs are cut at the first output's 16-byte boundaries, as in the row walker, and each thread
-// has the same elements in every pass. An input is read through a generic address, which leads to
-// its copy in shared memory if it has one. So one loop serves both.
+// A write cuts its packs at the first output's 16-byte boundaries, as the row walker does, and a
+// reduction at the first input's. An input is read through a generic address, which leads to its
+// copy in shared memory if it has one. So one loop serves both.
 //
-// A `Group` has `lane()`, `sync()`, `generic(shared_address)` and `all_reduce(how, state)`, which
-// gives every thread of every part the same bits.
+// A `Group` is a `thread_group`, or what stands for one in the tests.
 #pragma once
 
+#include <tuple>
+
 #include "devspan/engine/elements/chunks.hpp"
+#include "devspan/engine/rows/column_sums.hpp"
 #include "devspan/engine/rows/row.hpp"
 #include "devspan/engine/walkers/index_map.hpp"
 
@@ -30,6 +32,16 @@ struct row_format {
   bool has_packs;
   operand operands[static_cast<std::size_t>(K)];
 };
+
+/// Which of a part's elements travel in packs. The others are loose.
+struct pack_cut {
+  u32 head = 0;  ///< loose elements before the first pack
+  u32 packs = 0;
+  bool are_aligned = false;  ///< in every input
+};
+
+template <class... T>
+using first_of = std::tuple_element_t<0, std::tuple<T...>>;
 
 template <class Side, class Group, class Outputs, class Inputs>
 class group_row;
@@ -53,7 +65,9 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
     DEVSPAN_DETAIL_UNROLL
     for (int k = 0; k < types::count; ++k)
       at_.of[k] = offset_by(starts[k], first * shape.operands[k].step);
-    if constexpr (types::is_packable) cut_into_packs();
+    if constexpr (types::is_packable) {
+      if (shape.has_packs) cut_ = cut_at<first_of<Out...>>();
+    }
     (start_staging<In>(stage), ...);
     wait_for_chunks();
     group.sync();
@@ -64,31 +78,27 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
 
   template <class Reducer>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE typename Reducer::state fold(const Reducer& how) const {
+    const pack_cut cut = cut_for_reading();
     cascade<Reducer> sums(how);
-    for_each_pack([&](u32 /*column*/, const auto&... packs) {
-      auto stretch = how.map(detail::recast<typename In::value>(packs.get(0))...);
-      DEVSPAN_DETAIL_UNROLL
-      for (int i = 1; i < types::pack_length; ++i) {
-        how.add(stretch, detail::recast<typename In::value>(packs.get(i))...);
-      }
-      sums.add(how, stretch);
+    for_each_pack(cut, [&](u32 /*column*/, const auto&... packs) {
+      sums.add(how, fold_packs<types::pack_length>(type_list<In...>{}, how, packs...));
     });
     for_each_loose(
-        [&]([[maybe_unused]] u32 column) { sums.add(how, how.map(element<In>(column)...)); });
+        cut, [&]([[maybe_unused]] u32 column) { sums.add(how, how.map(element<In>(column)...)); });
     return group_.all_reduce(how, sums.total(how));
   }
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void write(const Action& action) const {
-    for_each_pack([&](u32 column, const auto&... packs) {
+    for_each_pack(cut_, [&](u32 column, const auto&... packs) {
       const auto made = types::compute_packs(action, packs...);
       finish_loads();
       (store_pack<Out>(column, entry<Out>(made)), ...);
     });
-    for_each_loose([&](u32 column) {
+    for_each_loose(cut_, [&](u32 column) {
       const results<Out...> made = action(element<In>(column)...);
       finish_loads();
-      (store(place<Out>(column), entry<Out>(made)), ...);
+      (deposit<Out>(place<Out>(column), entry<Out>(made)), ...);
     });
   }
 
@@ -114,32 +124,42 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   }
   /// How far an operand's packs are from being aligned, in bytes.
   template <class Operand>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shift() const noexcept {
-    return static_cast<u32>(dense_place<Operand>(head_)) % (Operand::size * pack_length);
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shift(const pack_cut& cut) const noexcept {
+    return static_cast<u32>(dense_place<Operand>(cut.head)) % (Operand::size * pack_length);
   }
 
-  DEVSPAN_DETAIL_INLINE void cut_into_packs() noexcept {
-    if (!shape_.has_packs) return;
-    const auto position = static_cast<u32>(at_.of[0] / types::leader_size);
-    head_ = smaller((0 - position) % pack_length, columns_);
-    packs_ = (columns_ - head_) / pack_length;
-    are_aligned_ = ((In::is_index || (is_dense<In>() && shift<In>() == 0)) && ...);
-    if (!are_aligned_) (keep_within_view<In>(), ...);
+  template <class Leader>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_cut cut_at() const noexcept {
+    const auto position = static_cast<u32>(at_.of[Leader::number] / Leader::size);
+    pack_cut cut;
+    cut.head = smaller((0 - position) % pack_length, columns_);
+    cut.packs = (columns_ - cut.head) / pack_length;
+    cut.are_aligned = ((In::is_index || (is_dense<In>() && shift<In>(cut) == 0)) && ...);
+    if (!cut.are_aligned) (keep_within_view<In>(cut), ...);
+    return cut;
+  }
+
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_cut cut_for_reading() const noexcept {
+    using leader = first_of<In..., Out...>;
+    if constexpr (types::is_packable && !leader::is_index) {
+      if (cut_.packs > 0 && is_dense<leader>() && shift<leader>(cut_) != 0) return cut_at<leader>();
+    }
+    return cut_;
   }
 
   /// Leaves a pack at either end loose if the aligned loads around it would pass an end of the
   /// view.
   template <class Input>
-  DEVSPAN_DETAIL_INLINE void keep_within_view() noexcept {
+  DEVSPAN_DETAIL_INLINE void keep_within_view(pack_cut& cut) const noexcept {
     const auto& input = shape_.operands[Input::number];
-    if (Input::is_index || input.stage_offset >= 0 || !is_dense<Input>() || shift<Input>() == 0)
-      return;
-    if (packs_ > 0 && dense_place<Input>(head_) - shift<Input>() < input.bytes.low) {
-      head_ += pack_length;
-      --packs_;
+    const u32 skew = shift<Input>(cut);
+    if (Input::is_index || input.stage_offset >= 0 || !is_dense<Input>() || skew == 0) return;
+    if (cut.packs > 0 && dense_place<Input>(cut.head) - skew < input.bytes.low) {
+      cut.head += pack_length;
+      --cut.packs;
     }
-    const uintptr end = dense_place<Input>(head_ + (packs_ + 1) * pack_length) - shift<Input>();
-    if (packs_ > 0 && end > input.bytes.high) --packs_;
+    const uintptr end = dense_place<Input>(cut.head + (cut.packs + 1) * pack_length) - skew;
+    if (cut.packs > 0 && end > input.bytes.high) --cut.packs;
   }
 
   /// Starts the copy of an input's chunks, and makes its address that of the copy.
@@ -173,7 +193,8 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   }
 
   template <class Input, bool IsAligned>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_pack(u32 column) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_pack(
+      [[maybe_unused]] const pack_cut& cut, u32 column) const noexcept {
     using packed = pack_of<Input>;
     if constexpr (Input::is_index) {
       return {element<Input>(column)};
@@ -181,7 +202,7 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
       const auto whole_at = [](uintptr at) {
         return packed::of(load_if_used<typename packed::whole>(at));
       };
-      const u32 skew = IsAligned ? 0 : shift<Input>();
+      const u32 skew = IsAligned ? 0 : shift<Input>(cut);
       if (!IsAligned && !is_dense<Input>()) return gather<Input>(column);
       const uintptr aligned = dense_place<Input>(column) - skew;
       if (skew == 0) return whole_at(aligned);
@@ -203,42 +224,44 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   template <class Output>
   DEVSPAN_DETAIL_INLINE void store_pack(u32 column, const pack_of<Output>& made) const noexcept {
     if constexpr (Output::number != 0) {
-      if (!is_dense<Output>() || shift<Output>() != 0) return scatter<Output>(column, made);
+      if (!is_dense<Output>() || shift<Output>(cut_) != 0) return scatter<Output>(column, made);
     }
-    made.store_to(dense_place<Output>(column));
+    deposit<Output>(dense_place<Output>(column), recast<typename pack_of<Output>::whole>(made));
   }
 
   template <class Output>
   DEVSPAN_DETAIL_INLINE void scatter(u32 column, const pack_of<Output>& made) const noexcept {
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 0; i < pack_length; ++i)
-      store(place<Output>(column + i), made.get(static_cast<int>(i)));
+      deposit<Output>(place<Output>(column + i), made.get(static_cast<int>(i)));
   }
 
   /// Calls `visit(column, packs...)`. Aligned packs are loaded two at a time.
   template <class Visit>
-  DEVSPAN_DETAIL_INLINE void for_each_pack([[maybe_unused]] const Visit& visit) const {
+  DEVSPAN_DETAIL_INLINE void for_each_pack([[maybe_unused]] const pack_cut& cut,
+                                           [[maybe_unused]] const Visit& visit) const {
     if constexpr (types::is_packable) {
       const u32 stride = shape_.lanes * pack_length;
-      const u32 end = head_ + packs_ * pack_length;
-      u32 column = head_ + group_.lane() * pack_length;
+      const u32 end = cut.head + cut.packs * pack_length;
+      u32 column = cut.head + group_.lane() * pack_length;
       DEVSPAN_DETAIL_ROLLED
-      for (; are_aligned_ && column + stride < end; column += 2 * stride) {
-        const bundle<tagged<In, pack_of<In>>...> next{{fetch_pack<In, true>(column + stride)}...};
-        visit(column, fetch_pack<In, true>(column)...);
+      for (; cut.are_aligned && column + stride < end; column += 2 * stride) {
+        const bundle<tagged<In, pack_of<In>>...> next{
+            {fetch_pack<In, true>(cut, column + stride)}...};
+        visit(column, fetch_pack<In, true>(cut, column)...);
         visit(column + stride, entry<In>(next)...);
       }
       DEVSPAN_DETAIL_ROLLED
-      for (; column < end; column += stride) visit(column, fetch_pack<In, false>(column)...);
+      for (; column < end; column += stride) visit(column, fetch_pack<In, false>(cut, column)...);
     }
   }
 
   template <class Visit>
-  DEVSPAN_DETAIL_INLINE void for_each_loose(const Visit& visit) const {
-    const u32 packed = packs_ * pack_length;
+  DEVSPAN_DETAIL_INLINE void for_each_loose(const pack_cut& cut, const Visit& visit) const {
+    const u32 packed = cut.packs * pack_length;
     DEVSPAN_DETAIL_ROLLED
     for (u32 n = group_.lane(); n < columns_ - packed; n += shape_.lanes) {
-      visit(n < head_ ? n : n + packed);
+      visit(n < cut.head ? n : n + packed);
     }
   }
 
@@ -247,9 +270,7 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   index_t number_;
   addresses<types::count> at_;  ///< of the part's first elements
   u32 columns_;                 ///< in the part
-  u32 head_ = 0;                ///< loose elements before the first pack
-  u32 packs_ = 0;
-  bool are_aligned_ = false;
+  pack_cut cut_;                ///< for writing
 };
 
 }  // namespace detail

@@ -8,6 +8,18 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// Reduces one pack of each input, of `Length` elements.
+template <int Length, class... In, class Reducer, class... Packs>
+DEVSPAN_DETAIL_INLINE auto fold_packs(type_list<In...> /*inputs*/, const Reducer& how,
+                                      [[maybe_unused]] const Packs&... packs) {
+  auto stretch = how.map(detail::recast<typename In::value>(packs.get(0))...);
+  DEVSPAN_DETAIL_UNROLL
+  for (int i = 1; i < Length; ++i) {
+    how.add(stretch, detail::recast<typename In::value>(packs.get(i))...);
+  }
+  return stretch;
+}
+
 template <class Walk, class Inputs>
 class row_of;
 

@@ -1,39 +1,30 @@
-// How rows are divided among threads, and which inputs stay in shared memory between passes.
+// How the general kernel divides rows among threads, and which inputs stay in shared memory between
+// passes.
 //
 //   short rows   a few lanes of a warp to each row, and many rows to a block
 //   long rows    a block to each row
-//   longer ones  several blocks to each row, a part each, which exchange their totals through
-//                global memory. All must be running at once, so each group goes on to further rows.
+//   longer ones  several blocks to each row, a part each
 #pragma once
 
 #include "devspan/engine/elements/chunks.hpp"
-#include "devspan/engine/policy.hpp"
-#include "devspan/engine/reduce/reducer.hpp"
-#include "devspan/engine/rows/rows_plan.hpp"
+#include "devspan/engine/rows/seating.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// How many blocks of a kernel can run at once in the current context, given their threads and
-/// shared memory; or 0 if the GPU cannot promise it.
-using residency = index_t (*)(int threads, int shared_bytes);
-
-struct row_division {
+struct row_division : row_seating {
   static constexpr int not_staged = -1;
 
   index_t part_length;
-  index_t parts = 1;  ///< blocks to a row
-  index_t lanes;      ///< threads to a part: a power of two, or whole warps
-  index_t rows_per_block;
-  index_t groups;  ///< of blocks that work on one row, or on one batch of short rows
   bool has_packs;
-  int stage_offsets[max_operands];  ///< of each input's copy, in a row's share of shared memory
-  index_t stage_bytes;              ///< that share
+  int stage_offsets[max_operands];  ///< of each input's copy, in a seat's share of shared memory
+  index_t seat_bytes;               ///< that share
 
-  /// `count` operands have rows. `pack_length` is 0 if there can be no packs.
-  DEVSPAN_DETAIL_OUTLINED row_division(const rows_plan& whole, const plan& rows, int count,
-                                       int pack_length, const policy& rules, residency resident)
+  /// `pack_length` is 0 if there can be no packs.
+  DEVSPAN_DETAIL_OUTLINED row_division(const rows_plan& whole, const plan& rows, int pack_length,
+                                       const policy& rules, residency resident)
       : part_length(whole.length) {
+    const int count = whole.row_operands;
     index_t staged = 0;  // bytes for each column
     index_t widest = 1;
     for (int k = 0; k < count; ++k) {
@@ -54,11 +45,12 @@ struct row_division {
     } else {
       choose_lanes(column_bytes, ceil_div(whole.length, unit), rows, rules);
     }
-    rows_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
+    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
     lay_out(rows, count);
-    while (rows_per_block * lanes > warp_threads && lanes <= warp_threads &&
+    while (threads() > warp_threads && lanes <= warp_threads &&
            shared_bytes() > rules.rows_whole_bytes) {
-      rows_per_block /= 2;
+      seats_per_block /= 2;
+      lay_out(rows, count);
     }
     // Rounding and padding can take a row that nearly fits over the limit.
     const bool is_too_large = shared_bytes() > rules.gpu.shared_per_block;
@@ -66,18 +58,9 @@ struct row_division {
       fits_ = false;
       lay_out(rows, count);
     }
-    groups = ceil_div(rows.size(), rows_per_block);
-    if (parts > 1)
-      groups = smaller(groups, larger<index_t>(resident(threads(), shared_bytes()) / parts, 1));
-  }
-
-  [[nodiscard]] int threads() const noexcept { return static_cast<int>(lanes * rows_per_block); }
-  /// For one state from each warp of a row.
-  [[nodiscard]] int exchange_bytes() const noexcept {
-    return lanes > warp_threads ? static_cast<int>(lanes / warp_threads) * max_state_bytes : 0;
-  }
-  [[nodiscard]] int shared_bytes() const noexcept {
-    return exchange_bytes() + static_cast<int>(rows_per_block * stage_bytes);
+    const index_t batches = ceil_div(rows.size(), seats_per_block);
+    const bool must_be_resident = parts > 1 || whole.has_sums;
+    share_out(batches, must_be_resident ? resident_groups(resident, rules) : batches);
   }
 
  private:
@@ -90,9 +73,9 @@ struct row_division {
       if (rows.operands[k].address % magnitude(rows.operands[k].element_size) != 0) return false;
     }
     if (whole.length >= 2 * pack_length) return true;
-    const uintptr row_starts = rows.size() > 1 ? rows.address_bits(0, 0) : leader.address;
     const uintptr row_bytes = magnitude(whole.length * leader.element_size);
-    return (row_starts | row_bytes) % magnitude(pack_length * leader.element_size) == 0;
+    return (row_start_bits(rows, 0) | row_bytes) % magnitude(pack_length * leader.element_size) ==
+           0;
   }
 
   /// A thread gets several packs, to share its set-up, unless there are too few rows to fill the
@@ -109,9 +92,7 @@ struct row_division {
         has_packs ? for_packs : smaller<index_t>(accesses / 4, warp_threads);
     index_t wanted = rows_are_adjacent ? 1 : larger(for_bytes, for_sectors);
     wanted = larger(larger(wanted, for_the_gpu), column_bytes * part_length / 1024);
-    wanted = smaller(smaller(wanted, accesses), index_t{tuning::rows_max_threads});
-    for (lanes = 1; lanes < smaller<index_t>(wanted, warp_threads);) lanes *= 2;
-    if (wanted > warp_threads) lanes = round_up<index_t>(wanted, warp_threads);
+    set_lanes(smaller(smaller(wanted, accesses), index_t{tuning::rows_max_threads}));
   }
 
   /// Into parts of the usual size; into smaller ones if rows are few; and into larger ones if the
@@ -147,17 +128,18 @@ struct row_division {
 
   /// Rows that share a warp start in different banks.
   void lay_out(const plan& rows, int count) noexcept {
-    stage_bytes = 0;
+    seat_bytes = 0;
     for (int k = 0; k < count; ++k) {
       if (!fits_) stage_offsets[k] = not_staged;
       if (stage_offsets[k] == not_staged) continue;
-      stage_offsets[k] = static_cast<int>(stage_bytes);
+      stage_offsets[k] = static_cast<int>(seat_bytes);
       const index_t unaligned = part_length * rows.operands[k].element_size + chunk_bytes - 1;
-      stage_bytes += round_up<index_t>(unaligned, chunk_bytes);
+      seat_bytes += round_up<index_t>(unaligned, chunk_bytes);
     }
     const index_t side_by_side = has_packs ? lanes * chunk_bytes : chunk_bytes;
-    if (side_by_side >= line_bytes || stage_bytes == 0) return;
-    stage_bytes = (ceil_div(stage_bytes, side_by_side) | 1) * side_by_side;
+    if (side_by_side < line_bytes && seat_bytes > 0)
+      seat_bytes = odd_multiple(seat_bytes, side_by_side);
+    stage_bytes = seats_per_block * seat_bytes;
   }
 
   bool fits_ = true;  ///< whether a row can stay on the chip

@@ -1,10 +1,11 @@
 // The GPU threads that share a row, and how they agree on a total. Only a CUDA compiler sees this.
 //
-// Rows that share a warp may take different paths through the functor, so nothing here waits for a
-// thread of another row.
+// Rows that share a warp may take different paths through the functor, so nothing that a functor
+// calls waits for a thread of another row.
 #pragma once
 
-#include "devspan/engine/rows/rows_walker.hpp"
+#include "devspan/engine/elements/order.hpp"
+#include "devspan/engine/rows/seating.hpp"
 
 #ifdef __CUDACC__
 
@@ -19,26 +20,38 @@ struct mailbox {
   std::uint64_t sets[2][words];
 };
 
+/// Whether `Combine` gives the same bits for two `State`s in either order.
+template <class Combine, class State>
+inline constexpr bool is_symmetric =
+    is_same<Combine, addition> ? is_integral<State> || is_same<State, float>
+    : is_one_of<Combine, the_least, the_greatest>
+        ? is_integral<State> || (is_same<State, float> && has_nan_extremes)
+        : false;
+
+template <bool SpansWarps, bool SpansBlocks>
 class thread_group {
  public:
   __device__ __forceinline__ thread_group(const row_seat& seat, shared_address exchange,
                                           mailbox* all_mailboxes)
       : seat_(seat),
         exchange_(exchange),
-        mailboxes_(all_mailboxes + std::size_t{seat.group} * seat.parts) {
+        mailboxes_(all_mailboxes + std::size_t{seat.number} * seat.parts) {
     const u32 first_in_warp = (threadIdx.x - seat.lane) % warp_threads;
     mask_ = seat.lanes >= warp_threads ? ~0U : ((1U << seat.lanes) - 1) << first_in_warp;
   }
 
   [[nodiscard]] __device__ __forceinline__ u32 lane() const { return seat_.lane; }
 
+  /// Waits for the threads that share this part of the row.
   __device__ __forceinline__ void sync() const {
-    if (seat_.lanes > warp_threads) {
+    if (has_warps()) {
       __syncthreads();
     } else {
       __syncwarp(mask_);
     }
   }
+
+  __device__ __forceinline__ static void sync_block() { __syncthreads(); }
 
   [[nodiscard]] __device__ __forceinline__ static uintptr generic(shared_address place) {
     uintptr address = 0;
@@ -46,19 +59,26 @@ class thread_group {
     return address;
   }
 
+  /// Gives every thread of every part the same bits.
   template <class Reducer, class State>
   __device__ __forceinline__ State all_reduce(const Reducer& how, State mine) {
-    if (seat_.lanes <= warp_threads) return within_warp(how, mine);
+    if (!SpansWarps && (seat_.lanes | seat_.parts) == 1) return mine;
+    if (SpansWarps && !has_warps()) return within_warp(how, mine);
+    bool awaits_parts = SpansBlocks && seat_.parts > 1;
     DEVSPAN_DETAIL_ROLLED
-    for (u32 holders = seat_.lanes, exchanges = seat_.parts > 1 ? 1 : 0;; --exchanges) {
-      mine = across_warps(how, mine, holders);
-      if (exchanges == 0) return mine;
+    for (u32 holders = seat_.lanes;; awaits_parts = false) {
+      mine = SpansWarps ? across_warps(how, mine, holders) : within_warp(how, mine);
+      if (!awaits_parts) return mine;
       mine = from_the_parts(how, mine);
       holders = smaller(seat_.parts, seat_.lanes);
     }
   }
 
  private:
+  [[nodiscard]] __device__ __forceinline__ bool has_warps() const {
+    return SpansWarps && seat_.lanes > warp_threads;
+  }
+
   template <class State>
   union in_words {
     __device__ __forceinline__ explicit in_words(const State& value) : state(value) {}
@@ -86,7 +106,8 @@ class thread_group {
       in_words<State> theirs(mine);
       DEVSPAN_DETAIL_UNROLL
       for (u32& word : theirs.words) word = __shfl_xor_sync(mask, word, static_cast<int>(distance));
-      const bool is_upper = (seat_.lane & distance) != 0;
+      const bool is_upper =
+          !is_symmetric<decltype(how.combine), State> && (seat_.lane & distance) != 0;
       mine = how.combine(is_upper ? theirs.state : mine, is_upper ? mine : theirs.state);
     }
     return mine;
@@ -103,12 +124,13 @@ class thread_group {
       if (seat_.lane % warp_threads == 0) how.store_state(offset_by(exchange_, warp * bytes), mine);
     }
     __syncthreads();
-    State total = how.load_state(exchange_);
-    DEVSPAN_DETAIL_ROLLED
-    for (u32 at = bytes; at < warps * bytes; at += bytes)
-      total = how.combine(total, how.load_state(exchange_ + at));
+    // Every stretch of `width` lanes gathers the warps' totals for itself.
+    const u32 width = 1U << (32 - __clz(static_cast<int>(warps - 1)));
+    const u32 source = seat_.lane & (width - 1);
+    const State theirs =
+        source < warps ? how.load_state(exchange_ + source * bytes) : how.identity();
     __syncthreads();
-    return total;
+    return butterfly(how, theirs, width, ~0U);
   }
 
   /// Posts this block's total, and gives each thread its share of all the blocks' totals.

@@ -33,6 +33,11 @@ class divider {
     return remainder;
   }
 
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 quotient(u32 index) const noexcept {
+    take_digit(index);
+    return index;
+  }
+
  private:
   u32 divisor_;
   u32 multiplier_;

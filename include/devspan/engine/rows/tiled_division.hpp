@@ -1,0 +1,139 @@
+// How the tiled kernel divides rows among threads.
+//
+// It takes the rows that threads cannot load well by themselves: very short ones, and those whose
+// last axis is not the dense one. A block copies a tile of neighbouring rows to shared memory in
+// whole chunks, runs the functor there, and copies the outputs' tiles back. A row's lanes are all
+// in one warp, since the rows of a block may take different paths through the functor.
+#pragma once
+
+#include "devspan/engine/rows/row_tile.hpp"
+#include "devspan/engine/rows/seating.hpp"
+
+DEVSPAN_DETAIL_BEGIN
+namespace detail {
+
+struct tiled_division : row_seating {
+  bool is_suitable = false;  ///< if not, nothing else is set
+  index_t tile_rows = 1;     ///< along the first axis of the plan's rows
+  index_t part_length = 0;
+  index_t tiles = 0;
+  row_tile operands[max_operands];
+
+  DEVSPAN_DETAIL_OUTLINED tiled_division(const rows_plan& whole, const plan& rows,
+                                         const policy& rules, residency resident) {
+    if (!classify(whole, rows, rules)) return;
+    const index_t least_rows =
+        across_size_ > 0 ? ceil_div(rules.row_tile_run_bytes, across_size_) : 1;
+    for (index_t least = least_rows; !is_suitable; least /= 2) {
+      choose_tile_rows(whole, rows, least, rules);
+      is_suitable = fit(whole, rows, rules, resident);
+      if (least <= 2) break;
+    }
+    // Rows that are neighbours only a few at a time would leave a block nearly idle.
+    const bool is_sparse =
+        across_size_ == 0 && rows.rank > 1 && tile_rows * whole.length < 16 * warp_threads;
+    is_suitable = is_suitable && !is_sparse;
+    if (!is_suitable) return;
+
+    tiles = ceil_div(rows.extents[0], tile_rows) * (rows.size() / rows.extents[0]);
+    const bool must_be_resident = parts > 1 || whole.has_sums;
+    share_out(tiles, must_be_resident ? resident_groups(resident, rules) : tiles);
+    rows_per_seat *= ceil_div(tile_rows, seats_per_block);
+  }
+
+  /// Whether a warp's threads are mostly in different rows.
+  [[nodiscard]] bool interleaves_seats() const noexcept { return lanes < 8; }
+
+ private:
+  static bool is_staged(const plan::operand& operand) noexcept {
+    return operand.use == role::read || operand.use == role::written;
+  }
+
+  /// Returns whether every operand can be staged, and the call gains by it.
+  bool classify(const rows_plan& whole, const plan& rows, const policy& rules) noexcept {
+    if (whole.length == 0 || rows.extents[0] == 1) return false;
+    index_t widest = 1;
+    for (int k = 0; k < whole.row_operands; ++k) {
+      const plan::operand& operand = rows.operands[k];
+      if (!is_staged(operand)) continue;
+      const tile_source source = source_of(whole, rows, k);
+      if (!source.has_runs()) return false;
+      if (source.row_step == 0 || source.column_step == 0) continue;
+      cell_bytes_ += source.dense_step();
+      widest = larger(widest, operand.element_size);
+      if (whole.length > 1 && source.row_step < source.column_step) {
+        across_size_ = across_size_ == 0 ? source.row_step : smaller(across_size_, source.row_step);
+      }
+    }
+    return cell_bytes_ > 0 && (across_size_ > 0 || whole.length * widest <= rules.tiled_row_bytes);
+  }
+
+  static tile_source source_of(const rows_plan& whole, const plan& rows, int k) noexcept {
+    const plan::operand& operand = rows.operands[k];
+    return {operand.element_size, operand.strides[0], whole.steps[k], operand.use == role::read};
+  }
+
+  /// A multiple of `least` if it can be, so that every tile is aligned as the first one is.
+  void choose_tile_rows(const rows_plan& whole, const plan& rows, index_t least,
+                        const policy& rules) noexcept {
+    const index_t for_bytes = rules.row_tile_bytes / (whole.length * cell_bytes_);
+    const index_t for_a_warp = ceil_div<index_t>(2 * warp_threads, whole.length);
+    const index_t for_the_gpu = larger(rows.size() / rules.row_tile_min_count, for_a_warp);
+    index_t most = least;
+    while (2 * most <= smaller(for_bytes, for_the_gpu)) most *= 2;
+    const index_t extent = rows.extents[0];
+    const index_t even_share = ceil_div(extent, ceil_div(extent, most));
+    const index_t granule = smaller(most, larger<index_t>(least, chunk_bytes));
+    tile_rows = smaller(round_up(even_share, granule), extent);
+  }
+
+  /// Returns whether such tiles fit the GPU, if need be with each row in parts.
+  bool fit(const rows_plan& whole, const plan& rows, const policy& rules, residency resident) {
+    for (parts = 1;;) {
+      part_length =
+          parts == 1 ? whole.length : round_up<index_t>(ceil_div(whole.length, parts), chunk_bytes);
+      const index_t asked = parts;
+      parts = ceil_div(whole.length, part_length);
+      const index_t least_bytes = tile_rows * part_length * cell_bytes_;
+      index_t bytes = least_bytes;
+      if (least_bytes <= rules.rows_whole_bytes) {
+        choose_lanes(rules);
+        lay_out(whole, rows);
+        bytes = stage_bytes;
+      }
+      if (bytes <= rules.rows_whole_bytes) break;
+      if (part_length <= chunk_bytes) return false;
+      parts = larger(asked + 1, ceil_div(parts * bytes, rules.rows_whole_bytes));
+    }
+    return parts == 1 ||
+           (tile_rows <= seats_per_block && parts <= resident(threads(), shared_bytes()));
+  }
+
+  void choose_lanes(const policy& rules) noexcept {
+    const bool is_large = tile_rows * part_length * cell_bytes_ > rules.row_tile_bytes;
+    const index_t wanted = is_large ? index_t{tuning::rows_max_threads} : rules.row_tile_threads;
+    const index_t most =
+        smaller(smaller<index_t>(wanted / tile_rows, warp_threads), part_length / 2);
+    for (lanes = 1; 2 * lanes <= most;) lanes *= 2;
+    seats_per_block = round_up(smaller(tile_rows, wanted / lanes), warp_threads / lanes);
+  }
+
+  void lay_out(const rows_plan& whole, const plan& rows) noexcept {
+    stage_bytes = 0;
+    for (int k = 0; k < whole.row_operands; ++k) {
+      if (!is_staged(rows.operands[k])) continue;
+      const tile_source source = source_of(whole, rows, k);
+      const bool has_tiles_along = tile_rows < rows.extents[0];
+      const uintptr origins = rows.address_bits(k, 1) |
+                              magnitude(has_tiles_along ? tile_rows * source.row_step : 0) |
+                              magnitude(parts > 1 ? part_length * source.column_step : 0);
+      operands[k] = row_tile(source, {tile_rows, part_length, lanes}, origins, stage_bytes);
+    }
+  }
+
+  index_t cell_bytes_ = 0;   ///< of the operands that vary both ways, for each row and column
+  index_t across_size_ = 0;  ///< the least distance between rows that lie side by side, if any do
+};
+
+}  // namespace detail
+DEVSPAN_DETAIL_END
