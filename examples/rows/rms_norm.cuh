@@ -3,7 +3,6 @@
 
 #include <tuple>
 
-#include <devspan/reductions.hpp>
 #include <devspan/rows.hpp>
 
 namespace example {
@@ -49,35 +48,26 @@ void add_rms_norm(const X& x, const X& residual, const W& w, float eps) {
                           std::tuple{x, residual}, add_and_normalize{eps});
 }
 
-struct input_gradient {
+struct normalize_backward {
   template <class Row>
   __device__ void operator()(Row& row) const {
     const float along_x = row.sum([](auto dy, auto x, float rstd, auto w) {
       return widen(dy) * widen(w) * widen(x) * rstd;
     }) / static_cast<float>(row.size());
     row.write([=](auto dy, auto x, float rstd, auto w) {
-      return (widen(dy) * widen(w) - widen(x) * rstd * along_x) * rstd;
+      const float normed = widen(x) * rstd;
+      return float2{(widen(dy) * widen(w) - normed * along_x) * rstd, widen(dy) * normed};
     });
   }
 };
 
-struct weight_gradient {
-  template <class T>
-  __device__ float operator()(T dy, T x, float rstd) const {
-    return widen(dy) * widen(x) * rstd;
-  }
-  __device__ float operator()(float a, float b) const { return a + b; }
-};
-
-/// The gradients of `rms_norm`, for matrices. The weight's is a reduction down the columns.
+/// The gradients of `rms_norm`, for matrices, in one pass. The weight's is a sum over the rows.
 template <class X, class W, class Rstd, class Dx, class Dw>
 void rms_norm_backward(const X& dy, const X& x, const W& w, const Rstd& rstd, const Dx& dx,
                        const Dw& dw) {
   const auto rstds = rstd.reshape({x.extent(0), 1}).broadcast_to(x.shape());
-  devspan::transform_rows(std::tuple{dy, x, rstds, w.broadcast_to(x.shape())}, dx,
-                          input_gradient{});
-  devspan::transform_reduce(std::tuple{dy, x, rstds}, devspan::along{0}, dw, 0.0F,
-                            weight_gradient{}, weight_gradient{});
+  devspan::transform_rows(std::tuple{dy, x, rstds, w.broadcast_to(x.shape())},
+                          std::tuple{dx, devspan::sum_over_rows(dw)}, normalize_backward{});
 }
 
 }  // namespace example
