@@ -223,6 +223,8 @@ class Build:
             yield "--device-as-default-execution-space"
         elif self.nvrtc.version >= (12, 4):
             yield "--minimal"  # it leaves out textures and the runtime's API, which cost time
+        if self.nvrtc.version >= (13, 0):
+            yield "--no-cache"  # devspan has its own, so writing to the driver's only costs time
         folders = [*source.users_folders(), get_include(), *self.nvrtc.header_folders.values()]
         for package, (prefix, folder) in NEIGHBOURS.items():
             spec = importlib.util.find_spec(package) if prefix in source.code else None
