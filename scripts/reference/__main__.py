@@ -64,7 +64,7 @@ SECTIONS = [
         "core/along algorithms/transform_reduce algorithms/sum algorithms/nrm2 "
         "algorithms/extremes algorithms/arg_extremes",
     ),
-    ("Rows", "rows.hpp", "algorithms/transform_rows engine/rows/row"),
+    ("Rows", "rows.hpp", "algorithms/transform_rows views/summed_output engine/rows/row"),
     ("Binding with nanobind", "nanobind.hpp", "python/def_nanobind nanobind"),
     ("Binding with pybind11", "pybind11.hpp", "python/def_pybind11 pybind11"),
     (

@@ -30,6 +30,7 @@ void use_every_kernel(matrix<const __half> x, matrix<__nv_bfloat16> y, matrix<fl
   devspan::convert(x, y);
   devspan::sum(x, devspan::along{0}, z.select(0, 0));
   devspan::transform_rows(x, z, example::softmax{});
+  devspan::transform_rows(x, devspan::sum_over_rows(y.select(0, 0)), example::softmax{});
   devspan::launch(negate_column, {1, z.extent(0)}, z);
   devspan::launch(gather_extremes<__nv_bfloat16>, devspan::over(y), y);
   devspan::launch(gather_extremes<double>, devspan::over(z), z.reinterpret<double>());

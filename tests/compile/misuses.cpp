@@ -6,6 +6,7 @@
 #include "devspan/algorithms.hpp"
 #include "devspan/dlpack.hpp"
 #include "devspan/reductions.hpp"
+#include "devspan/rows.hpp"
 
 using namespace devspan;
 
@@ -98,6 +99,19 @@ void ranks(strided_view<float, any_rank> any, strided_view<float, 2> matrix, hos
   make_local_view<float, any_rank>(nullptr, {1});            // error: needs a fixed rank
   devspan::copy(matrix, host);                               // error: compile this file with nvcc
   transform(std::tuple{any, matrix}, any.fold<1>(), 0);      // error: differ in rank
+}
+
+struct no_pass {
+  template <class Row>
+  void operator()(Row& row) const;
+};
+
+void sums_over_rows(host_view<float, 2> x, host_view<double, 1> y, host_view<const int, 1> constant,
+                    host_view<no_pass, 1> structs) {
+  transform_rows(x, sum_over_rows(x), no_pass());            // error: output of rank 1
+  transform_rows(x, sum_over_rows(constant), no_pass());     // error: are const
+  transform_rows(x, sum_over_rows(structs), no_pass());      // error: output of numbers
+  transform_rows(std::tuple{}, sum_over_rows(y), no_pass()); // error: needs an input
 }
 
 void kernel(device_span<float>);

@@ -2,6 +2,7 @@
 // each is a fiber.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <list>
@@ -112,8 +113,7 @@ class stepped_gpu {
     for (u32 group = 0; group < seating.groups; ++group) {
       const std::vector<cpu_team> blocks(parts, {seating.threads(), seating.shared_bytes()});
       for (const cpu_team& block : blocks) {
-        std::memset(reinterpret_cast<void*>(block.shared()), 0x7B,
-                    static_cast<std::size_t>(seating.shared_bytes()));
+        std::fill_n(reinterpret_cast<char*>(block.shared()), seating.shared_bytes(), 0x7B);
       }
       std::vector<meeting_place> of_blocks(parts), of_parts(std::size_t{parts} * seats),
           of_rows(seats);
