@@ -4,7 +4,9 @@
 #include <vector>
 
 #include <devspan/algorithms.hpp>
+#include <devspan/reductions.hpp>
 
+#include "layer_norm.cuh"
 #include "quantize.cuh"
 #include "rms_norm.cuh"
 #include "softmax.cuh"
@@ -63,6 +65,38 @@ int main() {
   devspan::nrm2(y, devspan::along{-1}, totals);
   is_right &=
       holds(download(totals), 1e-3, [](auto, double norm) { return norm - 2 * std::sqrt(width); });
+
+  // For the loss `sum(y^2) / 2`, the gradient of `y` is `y`. No input changes that loss, so the
+  // input's gradient is 0. With weights of 2, a weight's is the sum of `y^2 / 2` down its column.
+  const auto dx = matrix::allocate({rows, width});
+  const auto dw = vector::allocate({width});
+  const auto has_such_gradients = [&] {
+    const auto outputs = download(y);
+    const auto squares_down = [&](std::size_t column) {
+      double sum = 0;
+      for (std::size_t i = column; i < outputs.size(); i += width) sum += outputs[i] * outputs[i];
+      return sum;
+    };
+    return holds(download(dx), 1e-4, [](auto, double gradient) { return gradient; }) &&
+           holds(download(dw), 1e-2, [&](std::size_t column, double gradient) {
+             return gradient - squares_down(column) / 2;
+           });
+  };
+  example::rms_norm_backward(y, x, w, per_row, dx, dw);
+  is_right &= has_such_gradients();
+
+  const auto bias = vector::allocate({width});
+  const auto db = vector::allocate({width});
+  const auto means = vector::allocate({rows});
+  devspan::fill(bias, 0);
+  example::layer_norm(x, w, bias, y, means, per_row, 0);
+  example::layer_norm_backward(y, x, w, means, per_row, dx, dw, db);
+  is_right &= has_such_gradients();
+  // Each row of `y` sums to 0, and so does the bias's gradient, which is their sum.
+  devspan::sum(y, devspan::along{-1}, totals);
+  is_right &= holds(download(totals), 1e-2, [](auto, double total) { return total; });
+  is_right &= std::fabs(devspan::sum(db)) < 0.1;
+  example::rms_norm(x, w, y, per_row, 0);
 
   // Scaling a row does not change its norm, so neither does adding the norm itself.
   example::add_rms_norm(y, x, w, 0);
