@@ -1,4 +1,4 @@
-# The peers need CUDA 12.8 or later (for cub::DeviceTransform), PyTorch, CuPy and tvm-ffi.
+# The peers need CUDA 12.8 or later (for cub::DeviceTransform), PyTorch, CuPy, Liger and tvm-ffi.
 add_executable(native_benchmarks main.cu dense.cu indexing.cu host_costs.cu heap_counter.cpp)
 target_link_libraries(native_benchmarks PRIVATE devspan_strict CUDA::cublas)
 set(commands COMMAND native_benchmarks)
@@ -17,6 +17,7 @@ if(DEVSPAN_BUILD_PYTHON)
     COMMAND ${python} elementwise.py
     COMMAND ${python} reductions.py
     COMMAND ${python} rows.py --chart "${PROJECT_BINARY_DIR}/rows.svg"
+    COMMAND ${python} rows_sweep.py
     COMMAND ${python} host.py
     COMMAND ${python} python_calls.py
     COMMAND ${python} compile_time.py "${CMAKE_CUDA_COMPILER}" "${CMAKE_CXX_COMPILER}"
