@@ -1,4 +1,4 @@
-"""The recipes of docs/packaging.md, run as they are written."""
+"""The recipes of docs/building.md, run as they are written."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ print(y.tolist())
 
 
 def block(language, containing=""):
-    return code_block("docs/packaging.md", language, containing)
+    return code_block("docs/building.md", language, containing)
 
 
 @pytest.fixture
