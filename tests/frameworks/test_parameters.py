@@ -37,6 +37,13 @@ def test_a_wrong_value_is_refused_by_name(m, kind):
     assert not arrived.any()
 
 
+@pytest.mark.parametrize("key", ["by\0", "\ud800"], ids=["NUL", "surrogate"])
+def test_a_keyword_is_compared_whole(m, key):
+    with pytest.raises(TypeError) as refusal:
+        m.shift(np.zeros(()), **{key: 1})
+    assert str(refusal.value) == f"devspan: shift(): got an unexpected keyword argument {key!r}"
+
+
 def test_shapes_and_axes_are_lists(m):
     x = np.zeros((2, 3), np.float32)
     assert list(m.shape(x)) == [2, 3]

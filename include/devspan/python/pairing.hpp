@@ -10,6 +10,15 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail::py {
 
+/// A keyword as part of a message. Its `repr` is plain text, whatever characters it has.
+struct quoted {
+  PyObject* keyword;
+};
+
+DEVSPAN_DETAIL_COLD inline void append(std::string& text, quoted part) {
+  text += text_of(own(PyObject_Repr(part.keyword)).get());
+}
+
 class pairing {
  public:
   static constexpr int left_out = -1;
@@ -49,13 +58,11 @@ class pairing {
     }
     indices_.assign(magnitude(candidate.arity), left_out);
     for (int index = positional_; index < count_; ++index) {
-      const char* const key =
-          PyUnicode_AsUTF8AndSize(PyTuple_GetItem(keywords_, index - positional_), nullptr);
-      if (key == nullptr) throw raised();
+      PyObject* const key = PyTuple_GetItem(keywords_, index - positional_);
       const int position = position_named(candidate, key);
-      if (position == left_out) return refuse("got an unexpected keyword argument '", key, "'");
+      if (position == left_out) return refuse("got an unexpected keyword argument ", quoted{key});
       if (index_for(position) != left_out)
-        return refuse("got multiple values for argument '", key, "'");
+        return refuse("got multiple values for argument ", quoted{key});
       indices_[magnitude(position)] = index;
     }
     for (int position = positional_; position < candidate.arity; ++position) {
@@ -65,7 +72,12 @@ class pairing {
     return true;
   }
 
-  static int position_named(const python_overload& candidate, std::string_view key) {
+  static int position_named(const python_overload& candidate, PyObject* keyword) {
+    Py_ssize_t size = 0;
+    const char* const text = PyUnicode_AsUTF8AndSize(keyword, &size);
+    if (text == nullptr && forgive(PyExc_UnicodeEncodeError)) return left_out;
+    if (text == nullptr) throw raised();
+    const std::string_view key(text, magnitude(size));
     for (int position = 0; position < candidate.arity; ++position) {
       if (key == candidate.names[position]) return position;
     }
