@@ -37,6 +37,15 @@ def test_a_wrong_value_is_refused_by_name(m, kind):
     assert not arrived.any()
 
 
+@pytest.mark.parametrize("kind", [np.complex64, np.complex128, np.clongdouble])
+def test_an_imaginary_part_is_never_dropped(m, kind):
+    arrived = np.zeros(SIZE, np.uint8)
+    with pytest.raises(TypeError, match="argument 'value': expected a scalar that converts"):
+        m.record_float(arrived, kind(1 + 2j))
+    m.record_complex(arrived, kind(1 + 2j))
+    assert arrived[:16].view(complex) == 1 + 2j
+
+
 @pytest.mark.parametrize("key", ["by\0", "\ud800"], ids=["NUL", "surrogate"])
 def test_a_keyword_is_compared_whole(m, key):
     with pytest.raises(TypeError) as refusal:

@@ -49,6 +49,8 @@ DEVSPAN_DETAIL_COMPACT inline object convert_to_number(PyObject* given,
   };
   if (wanted.is_enum && is_instance(given, "enum", "Enum")) return attribute(given, "value");
   if (wanted.holds == category::boolean) return nullptr;
+  // NumPy's `__float__` would drop the imaginary part.
+  if (is_instance(given, "numpy", "complexfloating")) return attempt("__complex__");
   object number = attempt("__index__");
   if (!number && wanted.holds == category::complex) number = attempt("__complex__");
   if (!number && wanted.holds != category::integer) number = attempt("__float__");
