@@ -46,6 +46,11 @@ def test_an_imaginary_part_is_never_dropped(m, kind):
     assert arrived[:16].view(complex) == 1 + 2j
 
 
+def test_an_array_of_rank_0_is_no_list(m):
+    with pytest.raises(TypeError, match="argument 'value': expected a list"):
+        m.record_integers(np.zeros(SIZE, np.uint8), np.array(1))
+
+
 @pytest.mark.parametrize("key", ["by\0", "\ud800"], ids=["NUL", "surrogate"])
 def test_a_keyword_is_compared_whole(m, key):
     with pytest.raises(TypeError) as refusal:

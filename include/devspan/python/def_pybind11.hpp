@@ -17,7 +17,13 @@ struct pybind11_binder {
       constexpr bool is_class =
           std::is_base_of_v<pybind11::detail::type_caster_generic, decltype(caster_)>;
       if (given == Py_None && is_class && !std::is_pointer_v<std::decay_t<Parameter>>) return false;
-      return caster_.load(given, may_convert);
+      try {
+        return caster_.load(given, may_convert);
+      } catch (pybind11::error_already_set& theirs) {
+        if (!theirs.matches(PyExc_Exception)) throw;
+        theirs.restore();
+        throw raised();  // which the dispatcher knows, so that it tries the other overloads
+      }
     }
 
     decltype(auto) take() { return pybind11::detail::cast_op<Parameter>(std::move(caster_)); }
