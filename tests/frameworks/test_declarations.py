@@ -26,6 +26,8 @@ int index(host_view<const float, 1> x) { return int(x.size()); }
 int count(host_view<const float, 1> x) { return int(x.size()); }
 int count(int a, /* "(, */ int b) { return a + b; }
 
+int length(const std::vector<int>& list) { return int(list.size()); }
+
 namespace text {
 constexpr int usual = 2;
 std::string repeat(const std::string& piece = "a,)\"", int times = usual * 1) {
@@ -41,6 +43,7 @@ void only_floats(const devspan::any_view& other, const devspan::any_view& x) {
 }
 """
 NAMES = ["norm", "tanh", "round", "select", "index", "count", "text::repeat", "add", "only_floats"]
+NAMES += ["length"]
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +69,20 @@ def test_names_and_defaults_come_from_the_source(loaded):
         'a,)"',
         "xx",
     )
+
+
+def test_a_sequence_with_no_end_is_refused_at_the_limit_of_a_list(loaded):
+    class Endless:
+        def __len__(self):
+            return 1
+
+        def __getitem__(self, at):
+            assert at <= 2**20
+            return 0
+
+    assert loaded.length(range(3)) == 3
+    with pytest.raises(TypeError, match="'list': expected a list of at most 1048576 items"):
+        loaded.length(Endless())
 
 
 def test_a_plain_source_needs_no_python_headers(loaded):

@@ -141,6 +141,16 @@ class argument_reader {
     return bits_value(form::stream, stream.handle());
   }
 
+  /// A sequence may have more items than its `len` says, or no end, so the copy has a limit too.
+  static object items_of(PyObject* sequence) {
+    if (PyList_CheckExact(sequence) || PyTuple_CheckExact(sequence)) {
+      return own(PySequence_Tuple(sequence));
+    }
+    const object first_items = call(attribute(module_named("itertools").get(), "islice"),
+                                    build("(OL)", sequence, binding::max_list_items + 1LL));
+    return own(PySequence_Tuple(first_items.get()));
+  }
+
   DEVSPAN_DETAIL_OUTLINED value read_list(PyObject* given, const binding::parameter& wanted,
                                           side memory, bool may_convert) {
     if (PySequence_Check(given) == 0 || PyUnicode_Check(given) || PyBytes_Check(given)) {
@@ -155,7 +165,7 @@ class argument_reader {
     binding::require_length(size, wanted);
 
     rare_parts& list = rare();
-    if (!list.sequence) list.sequence = own(PySequence_Tuple(given));
+    if (!list.sequence) list.sequence = items_of(given);
     list.items.clear();
     for (index_t at = 0; at < PyTuple_Size(list.sequence.get()); ++at) {
       if (!wanted.is_array()) {
