@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import sys
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -98,7 +99,7 @@ def read_side(text: str) -> tuple[Item, ...]:
     if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
         raise ValueError(f"expected a Python argument list, got {text.strip()!r}")
     for each in [*call.args, *call.keywords]:
-        require_shallow(each)
+        require_within_limits(each)
     items = [*map(read_item, call.args), *map(read_default, call.keywords)]
     names = [each.name for each in items]
     if not names or len(set(names)) < len(names):
@@ -106,7 +107,13 @@ def read_side(text: str) -> tuple[Item, ...]:
     return tuple(items)
 
 
-def require_shallow(node: ast.AST) -> None:
+def require_within_limits(node: ast.AST) -> None:
+    for each in ast.walk(node):
+        value = getattr(each, "value", None)
+        if isinstance(value, int) and value > sys.float_info.max:
+            raise ValueError(
+                f"expected an integer that a double can hold, got one of {value.bit_length()} bits"
+            )
     level = [node]
     for _ in range(DEEPEST_AXIS + 4):  # an axis is in a tuple in a subscript, and ends in a name
         level = [child for each in level for child in ast.iter_child_nodes(each)]

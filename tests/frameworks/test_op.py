@@ -77,8 +77,10 @@ def test_shapes(declaration, shapes, expected):
         ("x[n], w[n], gain -> y[n" + " + 1" * 30 + "]", "at most 16"),
         ("x[" + "(" * 2000 + "n" + ")" * 2000 + "] -> y[n]", "Python argument list"),
         ("x[n]" * 2000, "at most 4096"),
+        (f"x[n], w[n], gain -> y[0x{'f' * 4000}]", "a double can hold, got one of 16000 bits"),
+        (f"x[n], w[n], gain={'9' * 400} + 1j -> y[n]", "a double can hold"),
     ],
-    ids=range(24),
+    ids=range(26),
 )
 def test_a_bad_declaration_is_refused_at_once(declaration, phrase):
     with pytest.raises(ValueError, match=rf"^devspan: wave\(\): .*{phrase}"):
