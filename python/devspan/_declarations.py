@@ -11,10 +11,18 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+# Past any of these limits, a ValueError is raised. Within them, the work is linear in the text.
+LONGEST_CODE = 2**26  # in characters, with the user's own headers
+DEEPEST_NAMESPACE = 256
+# Of a function that is asked for: its namespaces, its template's parameters and its own.
+LONGEST_DECLARATION = 2**16  # in characters
+MOST_PARAMETERS = 1024
+
+# A comment or a literal that is never closed is one token too, so no text is scanned twice.
 TOKEN = re.compile(
-    r"""(?P<comment>//[^\n]*|/\*.*?\*/)
-    | (?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\(.*?\)(?P=delimiter)"
-    | (?:u8|[uUL])?(?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')
+    r"""(?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
+    | (?:u8|[uUL])?R"(?P<delimiter>[^\s()\\]{0,16})\(.*?(?:\)(?P=delimiter)"|\Z)
+    | (?:u8|[uUL])?(?:"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?)
     | \.?\d(?:[eEpP][+-]|[\w.'])*
     | [\w$\\]+ | :: | -> | \.\.\. | <<=? | [-+*/%&|^!=<]= | && | \|\| | \S""",
     re.VERBOSE | re.DOTALL,
@@ -77,6 +85,15 @@ class Declaration:
         return "".join(f"{name}::" for name in names if name)
 
 
+def require_at_most(limit: int, found: int, what: str) -> None:
+    if found > limit:
+        raise ValueError(f"devspan: expected at most {limit} {what}, got {found}")
+
+
+def require_readable(code: str) -> None:
+    require_at_most(LONGEST_CODE, len(code), "characters in a source and its own headers")
+
+
 def words_of(source: str) -> Iterator[Token]:
     end = 0
     for match in TOKEN.finditer(source):
@@ -129,6 +146,7 @@ def split_parameters(tokens: Sequence[Token]) -> tuple[Parameter, ...]:
             pieces.append([])
         else:
             pieces[-1].append(token)
+    require_at_most(MOST_PARAMETERS, len(pieces), "parameters in a declaration")
     return tuple(read_parameter(piece) for piece in pieces if spell(piece) not in ("", "void"))
 
 
@@ -158,15 +176,15 @@ def read_parameter(tokens: Sequence[Token]) -> Parameter:
 
 
 def read_function(
-    statement: Sequence[Token], names: Collection[str], namespaces: Sequence[str]
+    statement: Sequence[Token], names: Collection[str], namespaces: tuple[str, ...]
 ) -> Declaration | None:
     """Return what `statement` declares, if that is a function with one of the `names`."""
     if not any(each.text in names for each in statement):
         return None
-    template_parameters = None
+    head = None  # a template's parameters
     if statement[0].text == "template":
         end = next((at for at, depth in enumerate(angle_depths(statement)) if at and not depth), 1)
-        template_parameters, statement = split_parameters(statement[2:end]), statement[end + 1 :]
+        head, statement = statement[2:end], statement[end + 1 :]
     spaces = set(re.findall(r"\b(?:__)?(global|device|host)(?:__\b|\)\))", spell(statement)))
     is_for_host, is_kernel = "host" in spaces or not spaces, "global" in spaces
     tokens = without_attributes(statement)
@@ -176,17 +194,21 @@ def read_function(
             return None
         is_call = texts[at] in names and texts[at + 1].startswith("(") and depth == 0
         if is_call and at > 0 and texts[at - 1] != "::":
-            parameters = split_parameters(grouped(texts[at + 1][1:-1]))
-            scope = tuple(namespaces)
+            name, listed = texts[at], texts[at + 1][1:-1]
+            size = sum(map(len, [*namespaces, spell(head or ()), listed]))
+            require_at_most(LONGEST_DECLARATION, size, f"characters in the declaration of {name}")
+            template_parameters = None if head is None else split_parameters(head)
+            parameters = split_parameters(grouped(listed))
             return Declaration(
-                texts[at], scope, template_parameters, parameters, is_for_host, is_kernel
+                name, namespaces, template_parameters, parameters, is_for_host, is_kernel
             )
     return None
 
 
-def statements_of(source: str) -> Iterator[tuple[list[Token], list[str]]]:
+def statements_of(source: str) -> Iterator[tuple[list[Token], tuple[str, ...]]]:
     """Yield each statement outside any class or function, with the namespaces around it."""
-    scopes: list[str] = []
+    require_readable(source)
+    scopes: list[tuple[str, ...]] = [()]  # the namespaces outside all brackets, and inside each
     statement: list[Token] = []
     words = words_of(source)
     for word in words:
@@ -197,12 +219,15 @@ def statements_of(source: str) -> Iterator[tuple[list[Token], list[str]]]:
             statement.append(word)
             continue
         head = spell(without_attributes(statement)) if word.text == "{" else ""
-        if re.fullmatch(r'(inline )?namespace\b[\w: ]*|extern ?"C(\+\+)?"', head):
-            scopes.append(head)
+        if re.fullmatch(r"(inline )?namespace\b[\w: ]*", head):
+            scopes.append((*scopes[-1], head))
+            require_at_most(DEEPEST_NAMESPACE, len(scopes[-1]), "namespaces inside one another")
+        elif re.fullmatch(r'extern ?"C(\+\+)?"', head):
+            scopes.append(scopes[-1])
         elif word.text == "}":
-            del scopes[-1:]
+            del scopes[max(1, len(scopes) - 1) :]
         else:
-            yield statement, [each for each in scopes if not each.startswith("extern")]
+            yield statement, scopes[-1]
             if word.text == "{":
                 read_group(word, words)
         statement = []

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import codecs
 import functools
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ._declarations import TOKEN
+from ._declarations import TOKEN, require_readable
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*(?:"(.+?)"|<(.+?)>|(\w))', re.MULTILINE)
 DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 # From "#if 0" to the next conditional directive, if that ends it.
 DISABLED = re.compile(
-    r"^[ \t]*#[ \t]*if[ \t]+0[ \t]*$(?:\n(?![ \t]*#[ \t]*(?:if|el|endif)).*)*(?=\n\s*#\s*e)",
+    r"^[ \t]*#[ \t]*if[ \t]+0[ \t]*$(?:\n(?![ \t]*#[ \t]*(?:if|el|endif)).*)*(?=\n[ \t]*#[ \t]*e)",
     re.MULTILINE,
 )
 FOR_OTHER_COMPILERS = re.compile(r"#ifndef __CUDACC_RTC__\n(?:#include.*\n)+")
@@ -28,6 +29,7 @@ def read_source(path: Path) -> str:
 
 def without_comments(text: str) -> str:
     """Return the text with its continued lines joined, and a space for each comment."""
+    require_readable(text)
     joined = re.sub(r"\\\r?\n", "", text).replace("\r", "")
     return TOKEN.sub(lambda match: " " if match["comment"] else match[0], joined)
 
@@ -45,7 +47,7 @@ def included_files(text: str, folders: Sequence[str]) -> dict[Path, str]:
         for quoted, angled, _ in INCLUDE.findall(includer):
             searched = [*(own_folder if quoted else []), *map(Path, folders)]
             candidates = (folder / (quoted or angled) for folder in searched)
-            path = next((each for each in candidates if each.is_file()), None)
+            path = next(filter(os.path.isfile, candidates), None)
             if path and path.resolve() not in seen:
                 seen.add(path.resolve())
                 found[path] = read_source(path)

@@ -31,6 +31,8 @@ HEADERS = {
     "devspan/devspan.hpp": r"\bdevspan\b",
     **HEADERS_FOR_INSTANCES,
 }
+# Up to the name that it defines. Without a bound, a search would take quadratic time.
+TYPEDEF = r"typedef[\w\s:]{0,256}"
 # These are added if a source does not compile without them.
 LAST_RESORTS = ("cuda_fp16.h", "cuda_bf16.h")
 
@@ -49,7 +51,7 @@ def headers_for(code: str, *, as_last_resort: bool) -> Iterator[str]:
     """Yield what `code` needs, and neither includes nor defines for itself."""
     for header, pattern in HEADERS.items():
         is_included = re.search(rf'include\s*[<"]{re.escape(header)}', code)
-        definition = rf"(?:define|using|float|double)\s+{pattern}|typedef[\w\s:]*{pattern}\s*;"
+        definition = rf"(?:define|using|float|double)\s+{pattern}|{TYPEDEF}{pattern}\s*;"
         is_defined = header in STANDARD_HEADERS and re.search(definition, code)
         is_needed = re.search(pattern, code) or (as_last_resort and header in LAST_RESORTS)
         if is_needed and not is_included and not is_defined:
