@@ -16,7 +16,7 @@ function(devspan_add_pytest name)
                    "${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py")
   set_tests_properties("python: ${name}" PROPERTIES SKIP_RETURN_CODE 77 LABELS python TIMEOUT 900
     ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python"
-    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;CUDACXX=${CMAKE_CUDA_COMPILER};DLPACK_DIR=${devspan_dlpack_dir}")
+    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
 foreach(name host protocols producers results lifetime)
@@ -27,9 +27,4 @@ foreach(name frameworks tensors letting_go)
 endforeach()
 if(DEVSPAN_BUILD_EXAMPLES)
   devspan_add_pytest(examples $<TARGET_FILE:with_gpu>)
-  devspan_add_pytest(package)
-  # It is the longest test, so it starts first. ../frameworks installs the package for it.
-  set_tests_properties("python: package" PROPERTIES FIXTURES_REQUIRED site COST 100)
-  set_property(TEST "python: package" APPEND PROPERTY ENVIRONMENT_MODIFICATION
-               "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/site")
 endif()

@@ -6,12 +6,12 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import require
+from needs import require
+from pages import ROOT
 
 TYPES = ["float16", "bfloat16", "float32"]
 
@@ -19,8 +19,7 @@ TYPES = ["float16", "bfloat16", "float32"]
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     target = tmp_path_factory.mktemp("site")
-    root = Path(__file__).parents[2]
-    copy = shutil.copytree(root / "examples/python/package", tmp_path_factory.mktemp("a") / "copy")
+    copy = shutil.copytree(ROOT / "examples/python/package", tmp_path_factory.mktemp("a") / "copy")
     install = [sys.executable, "-m", "pip", "install", "--quiet", f"--target={target}"]
     install += ["--no-index", "--no-build-isolation", "--no-deps"]
     subprocess.run([*install, copy], check=True)
