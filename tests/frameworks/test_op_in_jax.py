@@ -19,7 +19,7 @@ from jax.test_util import check_grads
 import devspan
 import ops
 from ops import values
-from test_jax_sharding import mesh_of, using
+from test_jax_op_sharding import mesh_of, using
 
 
 def reference(x, w):
@@ -221,7 +221,7 @@ def test_an_exported_program_with_symbolic_shapes_loads_in_a_new_process(tmp_pat
     exported = jax.export.export(jax.jit(with_gradients(wave)), disabled_checks=allowed)(*types)
     (tmp_path / "wave").write_bytes(exported.serialize())
     code = """if True:
-        import sys, jax, ops, test_op_jax as tests
+        import sys, jax, ops, test_op_in_jax as tests
         ops.wave("n", "wave3", "tests.wave")
         x, w = ops.values(2, 3, 4, 5), ops.values(5)
         found = jax.export.deserialize(bytearray(open(sys.argv[1], "rb").read())).call(x, w)
