@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax.sharding import AxisType, Mesh, NamedSharding
+from jax.sharding import AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 from numpy.testing import assert_array_equal
 
 import devspan
+from meshes import mesh_of, using
 
 X = np.arange(1, 9, dtype="float32")
 W = 10 ** (X % 3)
@@ -23,15 +24,6 @@ LAYOUTS = [
     ({"i": 2, "j": 2}, P("j"), P("j")),
     ({"i": 2, "j": 2}, P("i"), P("j")),
 ]
-
-
-def mesh_of(shape, kind):
-    devices = np.reshape(jax.devices("cpu")[: np.prod([*shape.values()])], [*shape.values()])
-    return Mesh(devices, tuple(shape), axis_types=(kind,) * len(shape))
-
-
-def using(mesh):
-    return jax.set_mesh(mesh) if hasattr(jax, "set_mesh") else jax.sharding.use_mesh(mesh)
 
 
 @pytest.fixture(params=["a pure output", "an old value"])

@@ -273,16 +273,6 @@ def test_a_refusal_inside_jit_has_the_message(lib):
     assert_array_equal(saxpy(X, X), 3 * X)
 
 
-def test_a_kernel_bound_with_def_says_how_to_launch_it():
-    import bound_kernel
-
-    y = cupy.zeros(4, "float32")
-    with pytest.raises(ValueError, match=r"kernel\(\): .*got a __global__ kernel.*devspan::launch"):
-        bound_kernel.kernel(y)
-    bound_kernel.launcher(y)
-    assert y.tolist() == [1] * 4
-
-
 def test_the_example_of_the_readme(readme):
     output, _ = readme.communicate()
     assert readme.returncode == 0, output

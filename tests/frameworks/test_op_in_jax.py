@@ -18,8 +18,8 @@ from jax.test_util import check_grads
 
 import devspan
 import ops
+from meshes import mesh_of, using
 from ops import values
-from test_jax_op_sharding import mesh_of, using
 
 
 def reference(x, w):
