@@ -14,6 +14,7 @@ from ._cache import digest_of_json
 from ._functions import module_name
 from ._kernel_build import CompiledKernel
 from ._kernel_sizes import ComputedSizes, read_sizes
+from ._signature import python_signature
 from ._template import Template
 
 Self = TypeVar("Self", bound="Launchable")
@@ -73,7 +74,11 @@ class Kernel(Launchable):
 
     @property
     def __signature__(self) -> inspect.Signature | None:
-        return plain_signature(self._overloads)
+        """The names and defaults, unless the overloads differ in their names."""
+        first = self._overloads[0]
+        if any(each["names"] != first["names"] for each in self._overloads):
+            return None
+        return python_signature(first["names"], first["defaults"])
 
     def _records(self) -> list[dict[str, Any]]:
         """Return what `__devspan__` holds for a bound function. The sizes are part of the name."""
@@ -102,17 +107,3 @@ class KernelTemplate(Launchable, Template):
 
     def _instance(self, types: tuple[str, ...]) -> Any:
         return self._shared_instance(types)._with_sizes(self._given, self._sizes)
-
-
-def plain_signature(records: Sequence[Mapping[str, Any]]) -> inspect.Signature | None:
-    """Return the names and defaults, unless the overloads differ in their names."""
-    names, defaults = records[0]["names"], records[0]["defaults"]
-    if any(each["names"] != names for each in records):
-        return None
-    kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-    parameters: list[inspect.Parameter] = []
-    for name in reversed(names):  # only the last ones can be left out
-        is_trailing = all(each.default is not empty for each in parameters)
-        default = defaults.get(name, empty) if is_trailing else empty
-        parameters.insert(0, inspect.Parameter(name, kind, default=default))
-    return inspect.Signature(parameters)

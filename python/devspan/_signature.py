@@ -53,13 +53,7 @@ class Signature:
         )
 
     def for_python(self) -> inspect.Signature:
-        kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-        return inspect.Signature(
-            [
-                inspect.Parameter(name, kind, default=self.defaults.get(name, empty))
-                for name in self.parameters
-            ]
-        )
+        return python_signature(list(self.parameters), self.defaults)
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """Return a value for every parameter, in order. Unlike `inspect`'s, this can be traced."""
@@ -78,6 +72,18 @@ class Signature:
             if name not in given and name not in self.defaults:
                 raise self.refusal(f"missing a required argument: {name!r}")
         return [given[name] if name in given else self.defaults[name] for name in names]
+
+
+def python_signature(names: Sequence[str], defaults: Mapping[str, Any]) -> inspect.Signature:
+    """Return what `inspect` and `help` show. Only the last parameters can have defaults there."""
+    kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+    trailing = set(itertools.takewhile(defaults.__contains__, reversed(names)))
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind, default=defaults[name] if name in trailing else empty)
+            for name in names
+        ]
+    )
 
 
 def as_builtin(scalar: Any) -> Any:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import _runtime
-from ._signature import name_of
+from ._signature import name_of, python_signature
 
 CPP_TYPES = _runtime.cpp_types()
 
@@ -19,12 +18,9 @@ class Template:
     def __init__(self, described: Mapping[str, Any]) -> None:
         self.__name__ = self.__qualname__ = described["name"]
         self.__doc__ = f"{described['expression']}, for the element types of its arrays."
-        kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-        self.__signature__ = inspect.Signature(
-            [
-                inspect.Parameter(name, kind, default=... if at in described["defaults"] else empty)
-                for at, name in enumerate(described["names"])
-            ]
+        names = described["names"]
+        self.__signature__ = python_signature(
+            names, {names[at]: ... for at in described["defaults"]}
         )
         self._described = described
         self._instances: dict[tuple[str, ...], Any] = {}  # by their C++ types
