@@ -67,7 +67,7 @@ class Stage:
         return [at for at, each in enumerate(self.inputs) if each.name in self.sizing]
 
     def message(self, reason: object) -> str:
-        return f"devspan: {self.signature.name}(): {reason}"
+        return self.signature.message(reason)
 
     def refusal(self, position: int, reason: str) -> TypeError:
         return TypeError(self.message(f"argument {self.inputs[position].name!r}: {reason}"))

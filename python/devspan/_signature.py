@@ -43,8 +43,11 @@ class Signature:
     aliases: dict[str, str]  # from such as "arg0", where the names were read from the source
     record: dict[str, Any]
 
+    def message(self, reason: object) -> str:
+        return f"devspan: {self.name}(): {reason}"
+
     def refusal(self, reason: str) -> TypeError:
-        return TypeError(f"devspan: {self.name}(): {reason}")
+        return TypeError(self.message(reason))
 
     def cannot_pass(self, role: str, type_: Type) -> TypeError:
         return self.refusal(

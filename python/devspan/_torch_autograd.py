@@ -97,10 +97,10 @@ def guard_derivatives(op: Op, signature: Signature, run: Callable[..., Any]) -> 
 
 
 def _no_gradient(signature: Signature, name: str) -> str:
-    return (
-        f"devspan: {signature.name}(): argument {name!r}: expected no gradient through a tensor "
-        "that the op writes in place, got one; wrap the call in a torch.autograd.Function, or if "
-        "none is wanted, detach() the arguments or call under torch.no_grad()"
+    return signature.message(
+        f"argument {name!r}: expected no gradient through a tensor that the op writes in place, "
+        "got one; wrap the call in a torch.autograd.Function, or if none is wanted, detach() the "
+        "arguments or call under torch.no_grad()"
     )
 
 
@@ -109,9 +109,10 @@ def _require_stored_outputs(signature: Signature, tensors: Named) -> None:
     for name, tensor in tensors:
         if name in signature.written and (tensor.is_neg() or tensor.is_conj()):
             raise ValueError(
-                f"devspan: {signature.name}(): argument {name!r}: expected stored values, got a "
-                f"lazily negated or conjugated tensor; first set {name} = "
-                f"{name}.resolve_neg().resolve_conj()"
+                signature.message(
+                    f"argument {name!r}: expected stored values, got a lazily negated or "
+                    f"conjugated tensor; first set {name} = {name}.resolve_neg().resolve_conj()"
+                )
             )
 
 
@@ -120,9 +121,11 @@ def _require_no_tangent(signature: Signature, tensors: Named) -> None:
         # A traced tensor has none, and asking would add a node to the graph.
         if not is_fake(tensor) and forward_ad.unpack_dual(tensor).tangent is not None:
             raise ValueError(
-                f"devspan: {signature.name}(): argument {name!r}: expected a tensor with no "
-                "tangent, got a dual tensor, whose tangent would be lost; detach() it, or wrap the "
-                "call in a torch.autograd.Function with a jvp"
+                signature.message(
+                    f"argument {name!r}: expected a tensor with no tangent, got a dual tensor, "
+                    "whose tangent would be lost; detach() it, or wrap the call in a "
+                    "torch.autograd.Function with a jvp"
+                )
             )
 
 

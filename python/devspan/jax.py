@@ -70,8 +70,7 @@ class _Op:
         _require_callable(self._signature)
         if name is not None and not (isinstance(name, str) and re.fullmatch(_NAME, name)):
             raise ValueError(
-                f"devspan: {function.__name__}(): expected a name such as 'mine.saxpy', "
-                f"got {name!r}"
+                self._signature.message(f"expected a name such as 'mine.saxpy', got {name!r}")
             )
         self._target = None if is_template(function) else self._register(self._signature, name)
         self.__name__ = self.__qualname__ = self._signature.name
@@ -166,7 +165,9 @@ def _register(signature: Signature, handler: str, name: str | None) -> _Target:
             _targets[target] = meaning
     if _targets[target] != meaning:
         raise ValueError(
-            f"devspan: {signature.name}(): the name {target!r} is taken by another function or "
-            "build, and XLA cannot replace it; choose another name, or restart Python"
+            signature.message(
+                f"the name {target!r} is taken by another function or build, and XLA cannot "
+                "replace it; choose another name, or restart Python"
+            )
         )
     return _Target(target, function)
