@@ -15,7 +15,7 @@ from ._op_gradient import GRAD, Gradient
 from ._op_shapes import infer_shapes, names_in, require_defined
 from ._op_stage import Stage
 from ._op_views import views_in
-from ._signature import is_template
+from ._signature import dependent_names
 
 DTYPE = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64|[468]_\w+)|complex(32|64|128)")
 
@@ -99,13 +99,13 @@ def check_forward(stage: Stage) -> None:
         if stage.signature.parameters[name][:2] != ("int", "none"):
             raise ValueError(f"{name!r}: expected an integer scalar, since an axis uses it")
     require_defined(arrays, stage.outputs, stage.sizing)
-    open_types = stage.function._dependent_names() if is_template(stage.function) else []
+    varying = dependent_names(stage.function)
     own = new_outputs(stage.inputs, stage.outputs)
     for name, dtype in stage.dtypes.items():
         if name not in own:
             raise ValueError(f"dtypes: expected some of the outputs {own}, got {name!r}")
         views = [views_in(each)[name] for each in records_for(stage.function)]
-        if name not in open_types and not any(each.takes(dtype, None) for each in views):
+        if name not in varying and not any(each.takes(dtype, None) for each in views):
             raise ValueError(
                 f"dtypes: expected {views[0].dtype} for {name!r}, as its parameter has, got {dtype}"
             )
@@ -113,7 +113,7 @@ def check_forward(stage: Stage) -> None:
 
 def with_defaults(stage: Stage) -> list[Item]:
     """Return the inputs, of which the last have the function's defaults, or None if optional."""
-    varying = stage.function._dependent_names() if is_template(stage.function) else []
+    varying = dependent_names(stage.function)
     items = list(stage.inputs)
     for at in reversed(range(len(items))):
         name, default = items[at].name, items[at].default

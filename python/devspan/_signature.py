@@ -106,6 +106,11 @@ def is_template(function: object) -> bool:
     return hasattr(type(function), "_any_instance")
 
 
+def dependent_names(function: Any) -> list[str]:
+    """Return the parameters whose types differ among a template's instances."""
+    return list(function._dependent_names()) if is_template(function) else []
+
+
 def records_of(function: Any) -> list[dict[str, Any]]:
     """Return the record of each overload. A kernel has its own, and a function's module has its."""
     if hasattr(type(function), "_records"):
@@ -144,7 +149,7 @@ def signature_of(function: Callable[..., object], mutates: Sequence[str] | None)
 def _signature_of_template(template: Any, mutates: Sequence[str] | None) -> Signature:
     """Return an instance's signature, with any number where the type is the instance's own."""
     signature = signature_of(template._any_instance(), mutates)
-    varying = template._dependent_names()
+    varying = dependent_names(template)
     parameters = {
         name: _as_any_number(type_) if name in varying else type_
         for name, type_ in signature.parameters.items()

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from ._signature import Signature, is_template, signature_of
+from ._signature import Signature, dependent_names, is_template, signature_of
 from ._torch_autograd import guard_derivatives, tensors_among
 from ._torch_compile import add_to_cache_key, fingerprint, keep_in_graphs, may_be_in_graph_pool
 from ._torch_op import Op
@@ -90,9 +90,7 @@ def _leave_defaults_to_instances(
     template: Any, signature: Signature
 ) -> tuple[Signature, Callable[..., Any]]:
     """A default such as `T(1)` differs among a template's instances, so `None` stands for it."""
-    left = [
-        name for name in template._dependent_names() if signature.defaults.get(name) is not None
-    ]
+    left = [name for name in dependent_names(template) if signature.defaults.get(name) is not None]
     parameters = {
         name: type_._replace(container="optional list" if type_.is_list else "optional")
         for name, type_ in signature.parameters.items()
