@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import functools
 import re
-import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
-from ._functions import is_loaded_module
 from ._jax_frame import Frame
+from ._jax_targets import Target, register_target
 from ._signature import Signature, is_template, signature_of
 
 __all__ = ["op"]
 
 _NAME = re.compile(r"\w[\w.:-]*", re.ASCII)
-
-_targets: dict[str, tuple[object, ...]] = {}  # what each registered name stands for
-_registering = threading.Lock()
 
 
 def op(
@@ -102,13 +98,14 @@ class _Op:
         for types in list(getattr(self._function, "_instances", ())):
             self._register_instance(types)
 
-    def _register_instance(self, types: tuple[str, ...]) -> tuple[Signature, _Target]:
+    def _register_instance(self, types: tuple[str, ...]) -> tuple[Signature, Target]:
         signature = signature_of(self._function._instance(types), self._mutates)
         name = self._name and f"{self._name}<{', '.join(types)}>"
         return signature, self._register(signature, name)
 
-    def _register(self, signature: Signature, name: str | None) -> _Target:
-        return _register(signature, "capturable_handler" if self._capturable else "handler", name)
+    def _register(self, signature: Signature, name: str | None) -> Target:
+        handler = "capturable_handler" if self._capturable else "handler"
+        return register_target(signature, handler, name)
 
 
 def _as_jax_holds_it(value: Any) -> Any:
@@ -135,39 +132,3 @@ def _require_callable(signature: Signature) -> None:
         raise signature.refusal(
             "it writes to nothing, so JAX would never run it; take the output as a mutable view"
         )
-
-
-class _Target(NamedTuple):
-    """What an exported program refers to. Both are the same from run to run."""
-
-    name: str  # of the handler, in XLA
-    function: str  # which of the handler's functions is meant
-
-
-def _register(signature: Signature, handler: str, name: str | None) -> _Target:
-    record = signature.record
-    if "revision" not in record and jax.__version_info__ < (0, 8, 1):  # the handler would crash it
-        raise signature.refusal(
-            f"a module built with devspan 0.2.0 needs JAX 0.8.1 or later, got {jax.__version__}; "
-            "rebuild the module, or upgrade JAX"
-        )
-    target = name or f"devspan.{record['full_name']}.{handler}"
-    meaning = (record["full_name"], handler)
-    # A module from `load` is named after its build, which a given name must outlast.
-    is_renamed = name is not None and is_loaded_module(record["full_name"].rpartition(".")[0])
-    function = f"<{name}>" if is_renamed else record["full_name"]
-    with _registering:
-        if target not in _targets:
-            for platform in ("cpu", "CUDA"):
-                jax.ffi.register_ffi_target(target, record[handler], platform=platform)
-            if is_renamed or record.get("is_kernel"):
-                record["add_name"](function)
-            _targets[target] = meaning
-    if _targets[target] != meaning:
-        raise ValueError(
-            signature.message(
-                f"the name {target!r} is taken by another function or build, and XLA cannot "
-                "replace it; choose another name, or restart Python"
-            )
-        )
-    return _Target(target, function)
