@@ -17,12 +17,12 @@ from ._cache_folder import publish
 from ._diagnostics import BINDING, summarise
 from ._files import get_include
 from ._functions import Binding
+from ._options import DEBUG_FLAG
 from ._source import USES_PYTHON, Unit
 from ._toolchain import Toolchain, ToolError, find_python_headers, has_python_headers, run_tool
 
 INLINE_FILE = "source.cu"
 UNIT_FILE = "module.cu"
-DEBUG_FLAG = "-DDEVSPAN_DEBUG"
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,9 @@ from typing import Any
 from ._functions import Binding, parse_functions
 from ._includes import read_source
 from ._kernel_build import Source, find_kernel, not_a_kernel
-from ._load import AnyPath, with_debug_flag, words_of
 from ._nvrtc_flags import Flags
+from ._options import AnyPath, architecture_names, with_debug_flag, words_of
 from ._overloads import declarations_of, describe_template, is_template
-from ._toolchain import architecture_names
 
 LONGEST_SOURCE = 2**24  # in characters
 

@@ -12,16 +12,14 @@ import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Union
+from typing import Any
 
-from ._build import DEBUG_FLAG, Request
+from ._build import Request
 from ._cache import identity_of
 from ._functions import Functions, module_name, parse_functions
+from ._options import AnyPath, architecture_flags, with_debug_flag, words_of
 from ._request import find_library
 from ._source import ENTRY_SYMBOL, TEMPLATES_SYMBOL
-from ._toolchain import architecture_flags
-
-AnyPath = Union[str, "os.PathLike[str]"]
 
 importing = threading.Lock()
 
@@ -90,17 +88,6 @@ def load(
             )
     options = check_options(arch, extra_cuda_cflags, extra_include_paths, extra_ldflags, debug)
     return load_request(Request(None, files, parse_functions(functions), *options), arch, verbose)
-
-
-def words_of(option: str, given: Sequence[AnyPath] | None) -> list[str]:
-    if isinstance(given, (str, os.PathLike)):
-        raise TypeError(f"devspan: expected a list as {option}, got {given!r}; put it in brackets")
-    return [os.fspath(word) for word in given or ()]
-
-
-def with_debug_flag(flags: list[str], debug: bool) -> list[str]:
-    is_on = debug or os.environ.get("DEVSPAN_DEBUG", "") not in ("", "0")
-    return [*flags, DEBUG_FLAG] if is_on and DEBUG_FLAG not in flags else flags
 
 
 def check_options(

@@ -164,21 +164,3 @@ class Toolchain:
                 f"sm_{gpus[0]}; set CUDA_HOME to an older CUDA Toolkit"
             )
         return flags
-
-
-def architecture_names(arch: str | Sequence[str]) -> list[str]:
-    """Return the architectures that a user named, as such as ["80", "90a"]."""
-    names = set()
-    for given in arch if isinstance(arch, (list, tuple)) else [arch]:
-        match = isinstance(given, str) and re.fullmatch(r"(?:sm_)?(\d+)\.?(\d[af]?)", given)
-        if not match:
-            raise ValueError(
-                f"devspan: expected an arch such as 'sm_90', '9.0' or '90a', got {given!r}"
-            )
-        names.add(match[1] + match[2])
-    return sorted(names)
-
-
-def architecture_flags(arch: str | Sequence[str]) -> list[str]:
-    """Return nvcc's flags for them."""
-    return [f"-gencode=arch=compute_{name},code=sm_{name}" for name in architecture_names(arch)]

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import devspan
-from devspan._toolchain import Toolchain, architecture_flags, find_nvcc
+from devspan._options import architecture_flags
+from devspan._toolchain import Toolchain, find_nvcc
 from fake_gpus import environment_with
 
 
