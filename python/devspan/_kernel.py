@@ -15,7 +15,8 @@ from ._includes import read_source
 from ._kernel_build import Source, find_kernel, not_a_kernel
 from ._nvrtc_flags import Flags
 from ._options import AnyPath, architecture_names, with_debug_flag, words_of
-from ._overloads import declarations_of, describe_template, is_template
+from ._overloads import declarations_of, is_template
+from ._template_source import describe_template
 
 LONGEST_SOURCE = 2**24  # in characters
 

@@ -18,7 +18,7 @@ FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 ARCHITECTURE_OPTIONS = ("-arch", "--gpu-architecture", "-gencode", "--generate-code")
 
 # These decide what is compiled, and with which flags.
-GENERATORS = ("_build.py", "_declarations.py", "_overloads.py", "_source.py")
+GENERATORS = ("_build.py", "_declarations.py", "_overloads.py", "_source.py", "_template_source.py")
 
 
 def processor_features() -> list[str]:

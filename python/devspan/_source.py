@@ -12,12 +12,12 @@ from ._functions import MODULE_NAME, Binding
 from ._overloads import (
     declarations_of,
     declare,
-    describe_template,
     in_scope_of,
     is_template,
     python_names,
     template_head,
 )
+from ._template_source import describe_template
 
 # The C symbols that a library exports.
 ENTRY_SYMBOL = "devspan_library"

@@ -9,8 +9,9 @@ from devspan._declarations import read_declarations, read_kernels
 from devspan._functions import Binding, parse_functions
 from devspan._includes import included_files, without_comments, without_directives
 from devspan._kernel_source import headers_for, questions_about
-from devspan._overloads import declarations_of, describe_template, is_template
+from devspan._overloads import declarations_of, is_template
 from devspan._source import Unit
+from devspan._template_source import describe_template
 from fuzzing import damaged, fuzz, soup
 from pages import ROOT
 

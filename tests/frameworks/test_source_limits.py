@@ -7,7 +7,7 @@ from devspan._declarations import read_kernels
 from devspan._functions import Binding
 from devspan._includes import included_files, without_comments, without_directives
 from devspan._kernel_source import headers_for
-from devspan._overloads import describe_template
+from devspan._template_source import describe_template
 
 KERNEL = "template <class T> __global__ void k(device_span<T> y);\n"
 
