@@ -34,23 +34,27 @@ outputs:
           - cmake --build consumer
           - consumer/quickstart
 
-  # The Python package, which has its own copy of both. load_inline also needs cuda-nvcc and gxx.
+  # The Python package, which has its own copy of both, and the compiled runtime. One build serves
+  # Python 3.12 and later, and CUDA 12 and 13. load_inline also needs cuda-nvcc and gxx, and kernel
+  # needs cuda-nvrtc and CUDA's headers.
   - package:
       name: devspan
     build:
+      python:
+        version_independent: true
       script:
         - DLPACK_DIR="$PREFIX/include" CUDA_HOME="$(echo "$PREFIX"/targets/*-linux)" python -m pip install . --no-deps --no-build-isolation
     requirements:
-      build: [cmake >=3.25, ninja, gxx]
-      host: [python >=3.9, pip, scikit-build-core >=0.11, dlpack >=1.3, cuda-cudart-dev, cuda-crt]
-      run: [python, nanobind >=2.4, cuda-pathfinder >=1.3, libstdcxx]
+      build: [cmake >=3.25, ninja, "${{ compiler('cxx') }}", "${{ stdlib('c') }}"]
+      host: [python 3.12.*, python-abi3, pip, scikit-build-core >=0.11, dlpack >=1.3, cuda-cudart-dev, cuda-crt]
+      run: [python >=3.12, nanobind >=2.4, cuda-pathfinder >=1.3]
       ignore_run_exports:
         from_package: [cuda-cudart-dev]  # the runtime needs only its headers
     tests:
       - files:
           recipe: [consume.py]
         requirements:
-          run: [numpy, gxx, cuda-nvcc]
+          run: [python >=3.13, numpy, gxx, cuda-nvcc, cuda-nvrtc]
         script:
           - test "$(python -m devspan --version)" = ${{ version }}
           - DEVSPAN_CACHE_DIR="$PWD/cache" python consume.py
