@@ -1,4 +1,8 @@
-"""devspan for Conan 2: `conan create recipes/conan`. The CUDA Toolkit is the machine's own."""
+"""devspan for Conan 2: `conan create recipes/conan`. The CUDA Toolkit is the machine's own.
+
+It packages the C++ library alone. The compiled runtime is part of the Python package, and C++ never
+needs it.
+"""
 
 import re
 from pathlib import Path
