@@ -6,9 +6,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def code_blocks(page):
-    """Each block's language and its code, in order."""
+def code_blocks(page, section=None):
+    """Each block's language and its code, in order. `section` is a heading of the second level."""
     text = (ROOT / page).read_text(encoding="utf-8")
+    if section is not None:
+        (text,) = (each for each in text.split("\n## ") if each.startswith(f"{section}\n"))
     return re.findall(r"^```(\S+)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
 
 
