@@ -1,4 +1,6 @@
 // Steps the kernels of transform_rows on the CPU, and runs the host's loop, against brute force.
+#include <algorithm>
+
 #include "support/gpu.hpp"
 #include "support/refusal.hpp"
 #include "support/row_summing.hpp"
@@ -17,7 +19,9 @@ test::rows_coverage check_rows(int seed) {
   using stepped_gpu = test::stepped_gpu<typename Call::functor>;
   test::dice random(seed);
   test::rows_coverage seen;
-  for (int trial = 0; trial < 2 * test::setting("DEVSPAN_TEST_CASES", 150); ++trial) {
+  const index_t trials =
+      std::max<index_t>(test::setting("DEVSPAN_TEST_CASES", 0), 300);  // fewer miss paths
+  for (int trial = 0; trial < trials; ++trial) {
     const Call each(random, test::random_rows(random, 2000));
     INFO(each.operands.text());
     const auto expected = each.expected();
