@@ -60,7 +60,7 @@ TEST_CASE_METHOD(device_side, "gpu: empty rows run, and bad operands are refused
   test::check_row_rules(*this);
 }
 TEST_CASE_METHOD(device_side, "gpu: sums over rows match a float64 reference", "[rows]") {
-  test::check_column_sums(*this, 2000 * test::setting("DEVSPAN_TEST_CASES", 1500));
+  test::check_column_sums(*this, index_t{2000} * test::setting("DEVSPAN_TEST_CASES", 1500));
   test::check_complex_column_sums(*this);
 }
 TEST_CASE_METHOD(device_side, "gpu: a sum over no rows is zero, and a bad one is refused",

@@ -115,8 +115,9 @@ class stepped_gpu {
       for (const cpu_team& block : blocks) {
         std::fill_n(reinterpret_cast<char*>(block.shared()), seating.shared_bytes(), 0x7B);
       }
-      std::vector<meeting_place> of_blocks(parts), of_parts(std::size_t{parts} * seats),
-          of_rows(seats);
+      std::vector<meeting_place> of_blocks(parts);
+      std::vector<meeting_place> of_parts(std::size_t{parts} * seats);
+      std::vector<meeting_place> of_rows(seats);
       const bool has_ended = run_fibers(std::size_t{parts} * threads, [&](std::size_t number) {
         const auto thread = static_cast<u32>(number);
         const auto seat = walker.seats.seat_of(group * parts + thread / threads, thread % threads);

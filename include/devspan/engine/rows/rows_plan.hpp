@@ -89,7 +89,7 @@ DEVSPAN_DETAIL_OUTLINED inline bool check_rows(call_operands elementwise, call_o
   const call_operands full(list, count);
   require_one_shape(full);
   const dims_ref shape = full.view(0).shape();
-  if (shape.size() == 0) {
+  if (shape.empty()) {
     fail(errc::rank_mismatch,
          "expected operands with an axis for the rows, got rank 0; use reshape({1})");
   }

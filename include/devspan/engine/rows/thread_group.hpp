@@ -128,7 +128,7 @@ class thread_group {
     const u32 width = 1U << (32 - __clz(static_cast<int>(warps - 1)));
     const u32 source = seat_.lane & (width - 1);
     const State theirs =
-        source < warps ? how.load_state(exchange_ + source * bytes) : how.identity();
+        source < warps ? how.load_state(offset_by(exchange_, source * bytes)) : how.identity();
     __syncthreads();
     return butterfly(how, theirs, width, ~0U);
   }

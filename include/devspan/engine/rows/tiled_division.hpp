@@ -31,7 +31,7 @@ struct tiled_division : row_seating {
     }
     // Rows that are neighbours only a few at a time would leave a block nearly idle.
     const bool is_sparse =
-        across_size_ == 0 && rows.rank > 1 && tile_rows * whole.length < 16 * warp_threads;
+        across_size_ == 0 && rows.rank > 1 && tile_rows * whole.length < index_t{16} * warp_threads;
     is_suitable = is_suitable && !is_sparse;
     if (!is_suitable) return;
 
@@ -77,7 +77,7 @@ struct tiled_division : row_seating {
   void choose_tile_rows(const rows_plan& whole, const plan& rows, index_t least,
                         const policy& rules) noexcept {
     const index_t for_bytes = rules.row_tile_bytes / (whole.length * cell_bytes_);
-    const index_t for_a_warp = ceil_div<index_t>(2 * warp_threads, whole.length);
+    const index_t for_a_warp = ceil_div(index_t{2} * warp_threads, whole.length);
     const index_t for_the_gpu = larger(rows.size() / rules.row_tile_min_count, for_a_warp);
     index_t most = least;
     while (2 * most <= smaller(for_bytes, for_the_gpu)) most *= 2;
