@@ -23,7 +23,8 @@ DEVSPAN_DETAIL_COLD inline std::string words_for(PyObject* given) {
                                                            bool is_list, PyObject* given) {
   if (is_instance(given, "jax.core", "Tracer")) {
     fail(errc::dtype_mismatch,
-         "expected a value, got a JAX tracer; call the function through devspan.jax.op");
+         "expected a value, got a JAX tracer; call the function through devspan.jax.op, or "
+         "devspan.op");
   }
   fail(errc::dtype_mismatch, "expected ", is_list ? "a list, each item " : "", expected.c_str(),
        ", got ", words_for(given).c_str());

@@ -34,7 +34,7 @@ class torch_producer : public producer {
     if (torch_flag_reader::read(tensor).requires_grad && is_grad_enabled()) {
       fail(errc::unsupported,
            "expected a tensor that autograd is not tracking, got one that requires grad; call ",
-           "under torch.no_grad(), or wrap the call in a torch.autograd.Function");
+           "under torch.no_grad(), or wrap the call in a torch.autograd.Function or a devspan.op");
     }
     fail(errc::unsupported,
          "expected a tensor that autograd is not tracking, got a dual tensor, whose tangent ",
