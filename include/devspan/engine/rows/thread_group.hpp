@@ -22,11 +22,12 @@ struct mailbox {
 
 /// Whether `Combine` gives the same bits for two `State`s in either order.
 template <class Combine, class State>
-inline constexpr bool is_symmetric =
-    is_same<Combine, addition> ? is_integral<State> || is_same<State, float>
-    : is_one_of<Combine, the_least, the_greatest>
-        ? is_integral<State> || (is_same<State, float> && has_nan_extremes)
-        : false;
+inline constexpr bool is_symmetric = false;
+template <class State>
+inline constexpr bool is_symmetric<addition, State> = is_integral<State> || is_same<State, float>;
+template <bool Greatest, class State>
+inline constexpr bool is_symmetric<extreme<Greatest>, State> =
+    is_integral<State> || (is_same<State, float> && has_nan_extremes);
 
 template <bool SpansWarps, bool SpansBlocks>
 class thread_group {

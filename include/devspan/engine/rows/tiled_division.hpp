@@ -89,24 +89,27 @@ struct tiled_division : row_seating {
 
   /// Returns whether such tiles fit the GPU, if need be with each row in parts.
   bool fit(const rows_plan& whole, const plan& rows, const policy& rules, residency resident) {
-    for (parts = 1;;) {
-      part_length =
-          parts == 1 ? whole.length : round_up<index_t>(ceil_div(whole.length, parts), chunk_bytes);
-      const index_t asked = parts;
-      parts = ceil_div(whole.length, part_length);
-      const index_t least_bytes = tile_rows * part_length * cell_bytes_;
-      index_t bytes = least_bytes;
-      if (least_bytes <= rules.rows_whole_bytes) {
-        choose_lanes(rules);
-        lay_out(whole, rows);
-        bytes = stage_bytes;
-      }
-      if (bytes <= rules.rows_whole_bytes) break;
-      if (part_length <= chunk_bytes) return false;
-      parts = larger(asked + 1, ceil_div(parts * bytes, rules.rows_whole_bytes));
+    const index_t room = rules.rows_whole_bytes;
+    part_length = whole.length;
+    for (index_t bytes = measure(whole, rows, rules); bytes > room; bytes = measure(whole, rows, rules)) {
+      const index_t columns_that_fit = part_length * room / bytes / chunk_bytes * chunk_bytes;
+      if (columns_that_fit == 0) return false;
+      const index_t even_share = ceil_div(whole.length, ceil_div(whole.length, columns_that_fit));
+      part_length = round_up<index_t>(even_share, chunk_bytes);
     }
-    return parts == 1 ||
-           (tile_rows <= seats_per_block && parts <= resident(threads(), shared_bytes()));
+    if (parts == 1) return true;
+    return tile_rows <= seats_per_block && parts <= resident(threads(), shared_bytes());
+  }
+
+  /// Lays out a tile with parts of the present length, and returns its bytes. One that is plainly
+  /// too large is only estimated.
+  index_t measure(const rows_plan& whole, const plan& rows, const policy& rules) noexcept {
+    parts = ceil_div(whole.length, part_length);
+    const index_t unpadded_bytes = tile_rows * part_length * cell_bytes_;
+    if (unpadded_bytes > rules.rows_whole_bytes) return unpadded_bytes;
+    choose_lanes(rules);
+    lay_out(whole, rows);
+    return stage_bytes;
   }
 
   void choose_lanes(const policy& rules) noexcept {
