@@ -15,9 +15,11 @@ using vector = devspan::strided_view<T, 1>;
 
 template <class T>
 void def_forward(nanobind::module_& m) {
-  m.def("rms_norm", [](const tensor<const T>& x, vector<const T> w, const tensor<T>& y, float eps) {
-    devspan::transform_rows(std::tuple{x, w.broadcast_to(x.shape())}, y, example::normalize{eps});
-  });
+  m.def("rms_norm",
+        [](const tensor<const T>& x, vector<const T> w, const tensor<T>& y, double eps) {
+          devspan::transform_rows(std::tuple{x, w.broadcast_to(x.shape())}, y,
+                                  example::normalize{static_cast<float>(eps)});
+        });
   m.def("softmax", [](const tensor<const T>& x, const tensor<T>& y) {
     devspan::transform_rows(x, y, example::softmax{});
   });

@@ -49,8 +49,15 @@ test::rows_coverage check_rows(int seed) {
     CHECK(kernel.split > 0);
     CHECK(kernel.in_turn > 0);
   }
-  CHECK((seen.aligned.in_turn > 0) == operand_types<outputs, inputs>::is_packable);
+  CHECK((seen.aligned.launches > 0) == operand_types<outputs, inputs>::is_packable);
   return seen;
+}
+
+template <class Call>
+void check_sums(int seed) {
+  const test::rows_coverage seen = check_rows<Call>(seed);
+  CHECK(seen.aligned.in_turn > 0);
+  CHECK(seen.merges_in_stages > 0);
 }
 
 /// For bfloat16 rows with a weight, on an H200 that runs six blocks on each multiprocessor.
@@ -81,10 +88,10 @@ TEST_CASE("the rows' kernels match brute force: odd sizes") {
   check_rows<test::row_case<test::calls::odd>>(4);
 }
 TEST_CASE("the rows' kernels match brute force: an output and a sum over rows") {
-  CHECK(check_rows<test::calls::one_sum>(5).merges_in_stages > 0);
+  check_sums<test::calls::one_sum>(5);
 }
 TEST_CASE("the rows' kernels match brute force: two sums over rows") {
-  CHECK(check_rows<test::calls::only_sums>(6).merges_in_stages > 0);
+  check_sums<test::calls::only_sums>(6);
 }
 
 TEST_CASE("a row stays on the chip wherever it fits, and a weight takes no room") {
@@ -129,8 +136,8 @@ TEST_CASE("rows of any length and any number of inputs stay within the GPU's mea
     };
     const policy rules = policy_for(gpu);
     check(row_division(whole, whole.rows, 2, rules, resident), "general");
-    const aligned_division aligned(whole, whole.rows, 2, rules, resident);
-    if (aligned.is_suitable) check(aligned, "aligned");
+    const summing_division summing(whole, whole.rows, 2, rules, resident);
+    if (summing.is_suitable) check(summing, "summing");
     const tiled_division tiled(whole, whole.rows, rules, resident);
     if (tiled.is_suitable) check(tiled, "tiled");
   }

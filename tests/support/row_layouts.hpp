@@ -63,12 +63,13 @@ inline random_operands::layout_source random_row_layouts(dice& random, const sha
 
 /// Thresholds so low that small calls meet every way of dividing their rows.
 inline devspan::detail::policy random_rows_policy(dice& random, devspan::detail::policy rules) {
-  rules.rows_thread_bytes = rules.aligned_thread_bytes = random.between(16, 200);
+  rules.rows_thread_bytes = random.between(16, 200);
   rules.rows_min_threads = random.one_in(3) ? random.between(1, 2000) : 1;
   if (random.one_in(3)) rules.rows_whole_bytes = rules.rows_part_bytes = random.between(1000, 4000);
   if (random.one_in(6)) rules.gpu.shared_per_multiprocessor = 6000;  // little is staged
-  rules.aligned_rounds = random.between(1, 5);
-  rules.aligned_min_blocks = random.between(1, 3);
+  if (random.one_in(6)) rules.held_row_bytes = rules.held_call_bytes = 0;
+  rules.summing_thread_packs = random.between(1, 5);
+  rules.row_tile_thread_elements = random.between(1, 30);
   rules.row_tile_bytes = index_t{1} << random.between(8, 15);
   rules.row_tile_threads = index_t{32} << random.between(0, 3);
   rules.row_tile_min_count = random.between(1, 8);

@@ -76,7 +76,9 @@ struct kernel_counts {
 };
 
 struct rows_coverage {
-  kernel_counts aligned, tiled, general;
+  kernel_counts aligned;  ///< the held kernel, or the summing one
+  kernel_counts tiled;
+  kernel_counts general;
   int merges_in_stages = 0;
 };
 
@@ -106,7 +108,7 @@ class stepped_gpu {
   void walk(const Walker& walker, const devspan::detail::row_seating& seating,
             const devspan::detail::partial_rows& partials) {
     using devspan::detail::u32;
-    note(Walker::reach, seating);
+    note(Walker::kind, seating);
     const auto threads = static_cast<u32>(seating.threads());
     const auto parts = static_cast<u32>(seating.parts);
     const auto seats = static_cast<u32>(seating.seats_per_block);
@@ -120,7 +122,8 @@ class stepped_gpu {
       std::vector<meeting_place> of_rows(seats);
       const bool has_ended = run_fibers(std::size_t{parts} * threads, [&](std::size_t number) {
         const auto thread = static_cast<u32>(number);
-        const auto seat = walker.seats.seat_of(group * parts + thread / threads, thread % threads);
+        const auto seat = walker.seats.template seat_of<Walker::kind.spans_blocks>(
+            group * parts + thread / threads, thread % threads);
         stepped_group others{seat.lane,
                              threads,
                              seat.lanes,
@@ -145,15 +148,15 @@ class stepped_gpu {
   }
 
  private:
-  void note(devspan::detail::row_reach reach, const devspan::detail::row_seating& seating) {
+  void note(devspan::detail::row_kernel kind, const devspan::detail::row_seating& seating) {
     using devspan::detail::warp_threads;
     REQUIRE(seating.threads() % warp_threads == 0);
     REQUIRE(seating.threads() <= devspan::detail::tuning::rows_max_threads);
-    REQUIRE((seating.lanes <= warp_threads || (reach.spans_warps && seating.seats_per_block == 1)));
-    REQUIRE((seating.parts == 1 || (reach.spans_blocks && seating.blocks() <= 6)));
-    kernel_counts& counts = !reach.spans_blocks  ? seen_.aligned
-                            : !reach.spans_warps ? seen_.tiled
-                                                 : seen_.general;
+    REQUIRE((seating.lanes <= warp_threads || (kind.spans_warps && seating.seats_per_block == 1)));
+    REQUIRE((seating.parts == 1 || (kind.spans_blocks && seating.blocks() <= 6)));
+    kernel_counts& counts = !kind.spans_blocks  ? seen_.aligned
+                            : !kind.spans_warps ? seen_.tiled
+                                                : seen_.general;
     ++counts.launches;
     counts.split += seating.parts > 1 ? 1 : 0;
     counts.in_turn += seating.rows_per_seat > 1 ? 1 : 0;

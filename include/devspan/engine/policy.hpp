@@ -72,15 +72,14 @@ struct policy {
   /// A row of up to so many bytes stays with one block. A longer one is cut into parts of so many.
   index_t rows_whole_bytes;
   index_t rows_part_bytes;
-  /// The aligned kernel gives a thread so many bytes of a row, and at most so many rows in turn, if
-  /// that leaves so many blocks.
-  index_t aligned_thread_bytes;
-  index_t aligned_rounds;
-  index_t aligned_min_blocks;
-  /// Without column sums or an input that is broadcast along rows, it leaves rows of so many bytes
-  /// to the general kernel, in calls of so many.
-  index_t aligned_max_row_bytes;
-  index_t aligned_max_call_bytes;
+  /// Aligned rows are held in registers if they have up to so many bytes, or the call has. In a
+  /// small call, rows of up to so many packs get a lane for each.
+  index_t held_row_bytes;
+  index_t held_call_bytes;
+  index_t held_spare_lanes;
+  /// With column sums, a thread has so many packs of a row, and a seat at least so many rows.
+  index_t summing_thread_packs;
+  index_t summing_min_rows;
   /// Other rows of up to so many bytes go through tiles.
   index_t tiled_row_bytes;
   /// A tile of rows has so many bytes and threads. In a small call it shrinks, until there are so
@@ -88,6 +87,8 @@ struct policy {
   index_t row_tile_bytes;
   index_t row_tile_threads;
   index_t row_tile_min_count;
+  /// A thread has at least so many elements of a row in a tile, unless that leaves too few threads.
+  index_t row_tile_thread_elements;
   /// Where rows lie side by side in memory, a tile takes at least so many bytes of each column.
   index_t row_tile_run_bytes;
 
@@ -144,12 +145,13 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   // parts of 32 to 68 KiB, and 67% with 107.
   rules.rows_whole_bytes = gpu.shared_for(2);
   rules.rows_part_bytes = gpu.shared_for(4) - 1024;
-  rules.aligned_thread_bytes = 64;
-  rules.aligned_rounds = 4;
-  rules.aligned_min_blocks = 16 * gpu.multiprocessors;
-  rules.aligned_max_row_bytes = 1024;
-  rules.aligned_max_call_bytes = index_t{32} << 20;
-  rules.tiled_row_bytes = 256;
+  rules.held_row_bytes = 256;
+  rules.held_call_bytes = index_t{16} << 20;
+  rules.held_spare_lanes = 512;
+  rules.summing_thread_packs = 2;
+  rules.summing_min_rows = 1;
+  rules.tiled_row_bytes = 192;
+  rules.row_tile_thread_elements = 24;
   rules.row_tile_bytes = 32768;
   rules.row_tile_threads = 256;
   rules.row_tile_min_count = 4 * gpu.multiprocessors;

@@ -28,27 +28,20 @@ DEVSPAN_DETAIL_INLINE void fetch_chunk(shared_address to, uintptr from) noexcept
 #endif
 }
 
-/// The same for a `Blob` of any size. Only a whole chunk bypasses L1, where the other sizes find
-/// the rest of a sector.
+/// The same for a `Blob` of up to 16 bytes, which also stays in L1.
 template <class Blob>
-DEVSPAN_DETAIL_INLINE void fetch_blob(shared_address to, uintptr from) noexcept {
+DEVSPAN_DETAIL_INLINE void fetch_through_l1(shared_address to, uintptr from) noexcept {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(Blob) == chunk_bytes) {
-    fetch_chunk<fill_size::usual>(to, from);
-  } else if constexpr (Blob::access_bytes < 4) {
-    store(to, load<Blob>(from));
-  } else {
-    DEVSPAN_DETAIL_UNROLL
-    for (u32 at = 0; at < sizeof(Blob); at += Blob::access_bytes) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
-                   :
-                   : "r"(to + at), "l"(from + at), "n"(Blob::access_bytes)
-                   : "memory");
-    }
-  }
-#else
-  store(to, load<Blob>(from));
+  if constexpr (sizeof(Blob) >= 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                 :
+                 : "r"(to), "l"(from), "n"(sizeof(Blob))
+                 : "memory");
+  } else
 #endif
+  {
+    store(to, load<Blob>(from));
+  }
 }
 
 DEVSPAN_DETAIL_INLINE void wait_for_chunks() noexcept {

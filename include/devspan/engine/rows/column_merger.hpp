@@ -1,6 +1,7 @@
 // Adds the partial rows of a `sum_over_rows`, and writes its output.
 #pragma once
 
+#include "devspan/engine/elements/side.hpp"
 #include "devspan/engine/rows/column_sums.hpp"
 
 DEVSPAN_DETAIL_BEGIN

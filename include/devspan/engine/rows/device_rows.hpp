@@ -11,15 +11,13 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 template <class Walker, class Functor>
-__global__ void __launch_bounds__(DEVSPAN_DETAIL_BOUND(tuning::rows_max_threads),
-                                  Walker::least_resident)
-    walk_rows(mailbox* mailboxes, Functor functor, const Walker walker,
-              const partial_rows partials) {
+DEVSPAN_DETAIL_KERNEL(tuning::rows_max_threads)
+walk_rows(mailbox* mailboxes, Functor functor, const Walker walker, const partial_rows partials) {
+  constexpr bool spans_blocks = Walker::kind.spans_blocks;
   await_predecessor();
   const shared_address shared = block_team{}.shared();
-  const row_seat mine = walker.seats.seat_of(blockIdx.x, threadIdx.x);
-  thread_group<Walker::reach.spans_warps, Walker::reach.spans_blocks> group(mine, shared,
-                                                                            mailboxes);
+  const row_seat mine = walker.seats.template seat_of<spans_blocks>(blockIdx.x, threadIdx.x);
+  thread_group<Walker::kind.spans_warps, spans_blocks> group(mine, shared, mailboxes);
   walker.template run<on_gpu>(mine, group, shared, partials, functor);
 }
 

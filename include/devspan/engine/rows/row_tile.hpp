@@ -60,7 +60,10 @@ class row_tile {
 
     index_t run_bytes = source.element_size + (inner_count - 1) * inner_step;
     const index_t gap = outer_step - run_bytes;
-    const bool is_one_run = source.is_input ? gap <= chunk_bytes : gap == 0;
+    // Whole sectors apart, a warp's accesses would meet in a few banks, so such runs get padding.
+    const bool needs_padding =
+        run_bytes >= sector_bytes && outer_step % sector_bytes == 0 && outer_step > 0;
+    const bool is_one_run = !needs_padding && (source.is_input ? gap <= chunk_bytes : gap == 0);
     if (is_one_run) run_bytes += (outer_count - 1) * outer_step;
     run_step_ = is_one_run ? 0 : outer_step;
     runs_ = is_one_run ? runs::one : is_along ? runs::by_row : runs::by_column;

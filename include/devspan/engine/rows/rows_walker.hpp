@@ -17,9 +17,7 @@ class rows_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
 
  public:
   static constexpr int pack_length = types::is_packable ? types::pack_length : 0;
-  static constexpr row_reach reach{true, true};
-  static constexpr int least_resident = 0;
-  static constexpr bool adds_in_global_memory = true;
+  static constexpr row_kernel kind{true, true, false};
 
   seat_map seats;
 
@@ -34,8 +32,7 @@ class rows_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
                 {}},
         row_count_(static_cast<u32>(rows.size())),
         seat_bytes_(static_cast<u32>(division.seat_bytes)),
-        starts_(rows) {
-    for (int axis = 0; axis < rows.rank; ++axis) starts_.add_axis(rows, axis, rows.extents[axis]);
+        starts_(row_starts<count>(rows)) {
     for (int k = 0; k < types::count; ++k) {
       const auto [low, high] = whole.bounds(rows, k);
       format_.operands[k] = {whole.steps[k], {low, high}, division.stage_offsets[k]};

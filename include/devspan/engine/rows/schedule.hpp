@@ -6,9 +6,10 @@
 #pragma once
 
 #include "devspan/engine/pieces.hpp"
-#include "devspan/engine/rows/aligned_walker.hpp"
 #include "devspan/engine/rows/column_merger.hpp"
+#include "devspan/engine/rows/held_walker.hpp"
 #include "devspan/engine/rows/rows_walker.hpp"
+#include "devspan/engine/rows/summing_walker.hpp"
 #include "devspan/engine/rows/tiled_walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -64,10 +65,15 @@ class rows_schedule<type_list<Out...>, Inputs, PerRow, Gpu> {
   }
 
   DEVSPAN_DETAIL_OUTLINED partial_rows walk(const rows_plan& whole, const plan& rows) {
-    if constexpr (types::is_packable) {
-      using walker = aligned_walker<outputs, Inputs, PerRow>;
-      const aligned_division division(whole, rows, walker::pack_length, rules_,
+    if constexpr (types::is_packable && (is_column_sum<Out> || ...)) {
+      using walker = summing_walker<outputs, Inputs, PerRow>;
+      const summing_division division(whole, rows, walker::pack_length, rules_,
                                       gpu_.template resident<walker>());
+      if (division.is_suitable)
+        return launch(walker(whole, rows, division), division, whole, false);
+    } else if constexpr (types::is_packable) {
+      using walker = held_walker<outputs, Inputs, PerRow>;
+      const held_division division(whole, rows, walker::pack_length, rules_);
       if (division.is_suitable)
         return launch(walker(whole, rows, division), division, whole, false);
     }
@@ -90,7 +96,7 @@ class rows_schedule<type_list<Out...>, Inputs, PerRow, Gpu> {
     partial_rows partials;
     if (whole.has_sums && whole.length > 0) {
       partials = partial_rows(seating, whole.length, interleaves_seats, rules_);
-      (provide<Out>(partials, Walker::adds_in_global_memory), ...);
+      (provide<Out>(partials, !Walker::kind.keeps_sums), ...);
     }
     gpu_.walk(walker, seating, partials);
     return partials;

@@ -1,4 +1,4 @@
-// How the threads of a launch are given rows. All three kernels of `transform_rows` share it.
+// How the threads of a launch are given rows. All the kernels of `transform_rows` share it.
 //
 // `lanes` threads of a block work on one row, or on one of its `parts`. The blocks with a row's
 // parts form a group. They exchange totals through global memory, so all must be running at once.
@@ -84,8 +84,9 @@ class seat_map {
         seats_(static_cast<u32>(seating.seats())),
         exchange_bytes_(static_cast<u32>(seating.exchange_bytes())) {}
 
+  template <bool SpansBlocks>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE row_seat seat_of(u32 block, u32 thread) const noexcept {
-    const u32 part = parts_.take_digit(block);
+    const u32 part = SpansBlocks ? parts_.take_digit(block) : 0;
     const u32 lane = lanes_.take_digit(thread);
     const u32 number = block * seats_per_block_ + thread;
     return {lanes_.divisor(), lane, parts_.divisor(), part, block, thread, number};
@@ -113,11 +114,20 @@ class seat_map {
   u32 exchange_bytes_;
 };
 
-/// How far apart a kernel's threads for one row can be. What it rules out is not compiled.
-struct row_reach {
-  bool spans_warps;
-  bool spans_blocks;
+/// What the launcher needs to know of a kernel. What it rules out is not compiled.
+struct row_kernel {
+  bool spans_warps;   ///< whether a row's threads can be in several warps of a block
+  bool spans_blocks;  ///< or in several blocks
+  bool keeps_sums;    ///< whether it writes its partial rows, rather than adding to zeros there
 };
+
+/// From a row's position in the plan to the address of its first element, in `K` operands.
+template <int K>
+index_map<K> row_starts(const plan& rows) noexcept {
+  index_map<K> starts(rows);
+  for (int axis = 0; axis < rows.rank; ++axis) starts.add_axis(rows, axis, rows.extents[axis]);
+  return starts;
+}
 
 }  // namespace detail
 DEVSPAN_DETAIL_END

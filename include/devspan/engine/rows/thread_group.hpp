@@ -126,8 +126,8 @@ class thread_group {
     }
     __syncthreads();
     // Every stretch of `width` lanes gathers the warps' totals for itself.
-    const u32 width = 1U << (32 - __clz(static_cast<int>(warps - 1)));
-    const u32 source = seat_.lane & (width - 1);
+    constexpr u32 width = tuning::rows_max_threads / warp_threads;
+    const u32 source = seat_.lane % width;
     const State theirs =
         source < warps ? how.load_state(offset_by(exchange_, source * bytes)) : how.identity();
     __syncthreads();

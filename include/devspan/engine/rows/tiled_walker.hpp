@@ -16,9 +16,7 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
   static constexpr int count = row_operands + int{sizeof...(PerRow)} + 1;
 
  public:
-  static constexpr row_reach reach{false, true};
-  static constexpr int least_resident = 2;
-  static constexpr bool adds_in_global_memory = true;
+  static constexpr row_kernel kind{false, true, false};
 
   seat_map seats;
 
@@ -27,16 +25,13 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
       : seats(division),
         length_(whole.length),
         part_length_(static_cast<u32>(division.part_length)),
-        extent_(static_cast<u32>(rows.extents[0])),
+        extent_(static_cast<u32>(division.extent)),
         tile_rows_(static_cast<u32>(division.tile_rows)),
         tile_count_(static_cast<u32>(division.tiles)),
         groups_(static_cast<u32>(division.groups)),
         is_tiny_(division.lanes * division.parts == 1 && (length_ == 2 || length_ == 3)),
-        origins_(rows) {
-    const index_t tile_rows = division.tile_rows;
-    origins_.add_axis(rows, 0, ceil_div(rows.extents[0], tile_rows), tile_rows, tile_rows);
-    for (int axis = 1; axis < rows.rank; ++axis) origins_.add_axis(rows, axis, rows.extents[axis]);
-    for (int k = 0; k < count; ++k) row_steps_[k] = rows.operands[k].strides[0];
+        tiles_along_(ceil_div(division.extent, division.tile_rows)),
+        starts_(row_starts<count>(rows)) {
     for (int k = 0; k < row_operands; ++k) {
       const auto [low, high] = whole.bounds(rows, k);
       operands_[k] = {division.operands[k], whole.steps[k], {low, high}};
@@ -72,7 +67,8 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
   };
 
   struct tile {
-    addresses<count> origins;
+    addresses<count> origins;  ///< of the staged operands
+    u32 first_row;             ///< its position in the plan
     tile_extents extents;
     index_t first_column;
     shared_address stage;
@@ -80,11 +76,14 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE tile tile_at(u32 number, const row_seat& mine,
                                                    shared_address shared) const noexcept {
-    const location<count> found = origins_.locate(number);
+    const u32 within_extent = tiles_along_.take_digit(number) * tile_rows_;
+    const u32 first_row = number * extent_ + within_extent;
     const index_t first_column = index_t{mine.part} * part_length_;
+    const u32 rows = smaller(extent_ - within_extent, tile_rows_);
     const auto columns = static_cast<u32>(smaller<index_t>(length_ - first_column, part_length_));
-    tile here{found.at,
-              {smaller(extent_ - found.position, tile_rows_), columns},
+    tile here{starts_.locate(first_row).at,
+              first_row,
+              {rows, columns},
               first_column,
               seats.stage(shared)};
     DEVSPAN_DETAIL_UNROLL
@@ -116,10 +115,10 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
     }
   }
 
-  /// Where a row of operand `k` starts in global memory.
+  /// Where one of a tile's rows starts in global memory, in operand `k`.
   [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr start_of(int k, const tile& here,
                                                        u32 row) const noexcept {
-    return here.origins.of[k] + row * static_cast<uintptr>(row_steps_[k]);
+    return starts_.locate(here.first_row + row).at.of[k];
   }
 
   template <class Operand>
@@ -132,7 +131,8 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
       return {offset_by(start, mine.lane * step), static_cast<address>(mine.lanes * step)};
     };
     if constexpr (Operand::is_index) {
-      return for_lane(start_of(k, here, row), operands_[k].column_step);
+      const index_t step = operands_[k].column_step;
+      return for_lane(offset_by(start_of(k, here, row), here.first_column * step), step);
     } else if constexpr (is_column_sum<Operand>) {
       const index_t step = partials.column_step() * Operand::size;
       uintptr start = 0;
@@ -181,7 +181,8 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
       const uintptr start = start_of(Output::number, here, row);
       DEVSPAN_DETAIL_ROLLED
       for (u32 column = mine.lane; column < here.extents.columns; column += mine.lanes) {
-        const uintptr old = offset_by(start, column * operands_[Output::number].column_step);
+        const uintptr old =
+            offset_by(start, (here.first_column + column) * operands_[Output::number].column_step);
         store(staged.take_place(), load<typename Output::bits>(old));
       }
     }
@@ -189,14 +190,14 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
 
   index_t length_;
   u32 part_length_;
-  u32 extent_;  ///< of the axis along which a tile's rows lie
+  u32 extent_;
   u32 tile_rows_;
   u32 tile_count_;
   u32 groups_;
   bool is_tiny_;
+  divider tiles_along_;
   operand operands_[static_cast<std::size_t>(row_operands)];
-  index_t row_steps_[static_cast<std::size_t>(count)];
-  index_map<count> origins_;
+  index_map<count> starts_;
 };
 
 }  // namespace detail

@@ -1,44 +1,40 @@
-// The body of the aligned kernel of `transform_rows`. It is short, so that small calls are quick.
+// The body of the summing kernel of `transform_rows`, which keeps column sums in shared memory.
 #pragma once
 
-#include "devspan/engine/rows/aligned_division.hpp"
-#include "devspan/engine/rows/aligned_row.hpp"
+#include "devspan/engine/rows/summing_division.hpp"
+#include "devspan/engine/rows/thread_columns.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 template <class Outputs, class Inputs, class PerRow>
-class aligned_walker;
+class summing_walker;
 
 template <class... Out, class Inputs, class... PerRow>
-class aligned_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
-  using types = operand_types<type_list<Out...>, Inputs>;
-  using columns = thread_columns<type_list<Out...>, Inputs>;
-  static constexpr int count = types::count + static_cast<int>(sizeof...(PerRow)) + 1;
+class summing_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
+  using outputs = type_list<Out...>;
+  using columns = thread_columns<outputs, Inputs>;
+  static constexpr int row_operands = operand_types<outputs, Inputs>::count;
+  static constexpr int count = row_operands + int{sizeof...(PerRow)} + 1;
 
  public:
   static constexpr int pack_length = columns::pack_length;
-  static constexpr row_reach reach{true, false};
-  static constexpr int least_resident = 2;
-  static constexpr bool adds_in_global_memory = false;
+  static constexpr row_kernel kind{true, false, true};
 
   seat_map seats;
 
-  DEVSPAN_DETAIL_OUTLINED aligned_walker(const rows_plan& whole, const plan& rows,
-                                         const aligned_division& division) noexcept
+  DEVSPAN_DETAIL_OUTLINED summing_walker(const rows_plan& whole, const plan& rows,
+                                         const summing_division& division) noexcept
       : seats(division),
         row_count_(static_cast<u32>(rows.size())),
-        room_bytes_(static_cast<u32>(division.room_bytes)),
-        format_{static_cast<u32>(whole.length), {}},
-        starts_(rows) {
-    using kind = aligned_division::kind;
-    for (int axis = 0; axis < rows.rank; ++axis) starts_.add_axis(rows, axis, rows.extents[axis]);
-    for (int k = 0; k < types::count; ++k) {
-      const kind its = division.kinds[k];
+        format_{static_cast<u32>(whole.length), static_cast<u32>(division.threads()), {}},
+        starts_(row_starts<count>(rows)) {
+    for (int k = 0; k < row_operands; ++k) {
+      const bool is_streamed = division.kinds[k] == summing_division::kind::streamed;
+      const bool is_repeated = division.kinds[k] == summing_division::kind::repeated;
       format_.operands[k] = {static_cast<u32>(division.offsets[k]),
-                             static_cast<u32>(its == kind::streamed ? division.buffer_bytes : 0),
-                             its == kind::uniform, its == kind::repeated,
-                             static_cast<u32>(whole.steps[k])};
+                             static_cast<u32>(is_streamed ? division.buffer_bytes : 0),
+                             whole.steps[k] == 0, is_repeated};
     }
   }
 
@@ -47,8 +43,8 @@ class aligned_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
   template <class Side, class Group, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address shared,
                                  const partial_rows& partials, Functor& functor) const {
-    const u32 thread = mine.slot * mine.lanes + mine.lane;
-    const columns own(format_, mine, offset_by(seats.stage(shared), thread * room_bytes_));
+    using packs = typename columns::row_packs;
+    const columns own(format_, mine, seats.stage(shared));
     (own.template clear_sums<Out>(), ...);
 
     arriving_row next{};
@@ -61,9 +57,10 @@ class aligned_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
       }
       wait_for_earlier_chunks();
       if (turn > 0) {
+        const packs arrived{own, current.starts.of, current.elements, turn - 1};
         const auto number = static_cast<index_t>(current.starts.of[count - 1]);
-        aligned_row<Side, Group, type_list<Out...>, Inputs> walk(
-            own, group, current.starts.of, current.elements, number, turn - 1);
+        aligned_row<Side, Group, packs, outputs, Inputs> walk(arrived, group, format_.length,
+                                                              number);
         detail::run_functor<Inputs>(type_list<PerRow...>{}, walk, functor,
                                     element_place<count>{current.starts, 0}, mine.lane == 0);
       }
@@ -79,7 +76,6 @@ class aligned_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
   };
 
   u32 row_count_;
-  u32 room_bytes_;
   typename columns::format format_;
   index_map<count> starts_;
 };
