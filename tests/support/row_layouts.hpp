@@ -68,6 +68,7 @@ inline devspan::detail::policy random_rows_policy(dice& random, devspan::detail:
   if (random.one_in(3)) rules.rows_whole_bytes = rules.rows_part_bytes = random.between(1000, 4000);
   if (random.one_in(6)) rules.gpu.shared_per_multiprocessor = 6000;  // little is staged
   if (random.one_in(6)) rules.held_row_bytes = rules.held_call_bytes = 0;
+  if (!random.one_in(4)) rules.rows_small_elements = 0;
   rules.summing_thread_packs = random.between(1, 5);
   rules.row_tile_thread_elements = random.between(1, 30);
   rules.row_tile_bytes = index_t{1} << random.between(8, 15);

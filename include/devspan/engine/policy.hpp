@@ -72,11 +72,11 @@ struct policy {
   /// A row of up to so many bytes stays with one block. A longer one is cut into parts of so many.
   index_t rows_whole_bytes;
   index_t rows_part_bytes;
-  /// Aligned rows are held in registers if they have up to so many bytes, or the call has. In a
-  /// small call, rows of up to so many packs get a lane for each.
+  /// A call of up to so many elements is bound by latency, and not by memory.
+  index_t rows_small_elements;
+  /// Aligned rows are held in registers if they have up to so many bytes, or the call has.
   index_t held_row_bytes;
   index_t held_call_bytes;
-  index_t held_spare_lanes;
   /// With column sums, a thread has so many packs of a row, and a seat at least so many rows.
   index_t summing_thread_packs;
   index_t summing_min_rows;
@@ -145,17 +145,29 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   // parts of 32 to 68 KiB, and 67% with 107.
   rules.rows_whole_bytes = gpu.shared_for(2);
   rules.rows_part_bytes = gpu.shared_for(4) - 1024;
-  rules.held_row_bytes = 256;
-  rules.held_call_bytes = index_t{16} << 20;
-  rules.held_spare_lanes = 512;
-  rules.summing_thread_packs = 2;
-  rules.summing_min_rows = 1;
+
+  // The rest is from an H100.
+  rules.rows_small_elements = index_t{1} << 18;
+  // Held, a softmax of 64 reaches 99% instead of 90%, and RMSNorm of 4096 x 4096 takes 24 us
+  // instead of 26. But a large layer norm of 768 falls from 96% to 90%.
+  rules.held_row_bytes = 512;
+  rules.held_call_bytes = index_t{64} << 20;
+  // RMSNorm's backward on 16384 x 7168 takes 277 us with 2 packs, and 265 with 4. On 4096 x 4096 it
+  // takes 42 with 4, and 56 with 8. On 256 x 4096 it takes 8.5 with 1 row, and 7.8 with 2.
+  rules.summing_thread_packs = 4;
+  rules.summing_min_rows = 2;
+  // RMSNorm of 65 reaches 83% in tiles and 41% without; of 129, 57% and 70%.
   rules.tiled_row_bytes = 192;
-  rules.row_tile_thread_elements = 24;
+  // A softmax over 256 channels reaches 42% with 8 KiB and 69% with 32. One of 2 reaches 61% with
+  // 128 threads and 68% with 256.
   rules.row_tile_bytes = 32768;
   rules.row_tile_threads = 256;
-  rules.row_tile_min_count = 4 * gpu.multiprocessors;
-  rules.row_tile_run_bytes = 32;
+  // The small calls that it affects take 7% longer with twice as many.
+  rules.row_tile_min_count = 2 * gpu.multiprocessors;
+  // A softmax of 33 reaches 86% with one thread to a row, and 72% with two.
+  rules.row_tile_thread_elements = 24;
+  // The large calls that it affects take 15% longer with 32.
+  rules.row_tile_run_bytes = 64;
   return rules;
 }
 

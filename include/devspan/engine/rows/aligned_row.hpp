@@ -54,11 +54,11 @@ using aligned_pack = conditional<Operand::is_index, index_pack, pack<Operand::si
 template <class Side, class Group, class Packs, class Outputs, class Inputs>
 class aligned_row;
 
-/// `Packs` are one thread's. They have `for_each(visit)`, which calls `visit(slot, packs...)` with
-/// a pack of each input, and `write<Output>(slot, pack)`.
+/// `Packs` are one thread's. They have a `pack_length`; `for_each(visit)`, which calls
+/// `visit(slot, packs...)` with a pack of each input; and `write<Output>(slot, pack)`.
 template <class Side, class Group, class Packs, class... Out, class... In>
 class aligned_row<Side, Group, Packs, type_list<Out...>, type_list<In...>> {
-  static constexpr int pack_length = aligned_pack_length<Out..., In...>;
+  static constexpr int pack_length = Packs::pack_length;
 
  public:
   using side = Side;

@@ -1,52 +1,23 @@
 // The held kernel of `transform_rows`, in which each thread holds one or two packs of an aligned
 // row in registers. It has no loops, because a small call takes as long as one thread's
-// instructions.
+// instructions. With packs of one element, it also takes small calls whose rows are dense but not
+// aligned.
 #pragma once
 
-#include "devspan/engine/rows/aligned_row.hpp"
 #include "devspan/engine/rows/column_sums.hpp"
+#include "devspan/engine/rows/held_division.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-struct held_division : row_seating {
-  static constexpr int thread_packs = 2;  ///< at most
-
-  bool is_suitable = false;  ///< if not, nothing else is set
-
-  DEVSPAN_DETAIL_OUTLINED held_division(const rows_plan& whole, const plan& rows, int pack_length,
-                                        const policy& rules) noexcept {
-    const index_t packs = whole.length / pack_length;
-    is_suitable = packs <= index_t{thread_packs} * tuning::rows_max_threads &&
-                  are_aligned(whole, rows, pack_length) && is_faster(whole, rows, rules);
-    if (!is_suitable) return;
-    const bool has_threads_to_spare =
-        packs <= rules.held_spare_lanes && packs * rows.size() <= rules.rows_min_threads;
-    // Two lanes are the fewest that fill a sector.
-    set_lanes(has_threads_to_spare || packs == 2 ? packs : ceil_div<index_t>(packs, thread_packs));
-    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
-    groups = ceil_div(rows.size(), seats_per_block);
-  }
-
- private:
-  /// The general kernel has more bytes in flight, but more instructions for each row.
-  static bool is_faster(const rows_plan& whole, const plan& rows, const policy& rules) noexcept {
-    for (int k = 0; k < whole.row_operands; ++k) {
-      if (is_uniform(whole, k)) return true;
-    }
-    const index_t row_bytes = whole.length * rows.operands[0].element_size;
-    return row_bytes <= rules.held_row_bytes || row_bytes * rows.size() <= rules.held_call_bytes;
-  }
-};
-
-template <class Outputs, class Inputs>
+template <int Length, class Inputs>
 class held_packs;
 
 /// One thread's packs of a row. A slot is a pack's first column.
-template <class... Out, class... In>
-class held_packs<type_list<Out...>, type_list<In...>> {
+template <int Length, class... In>
+class held_packs<Length, type_list<In...>> {
  public:
-  static constexpr int pack_length = aligned_pack_length<Out..., In...>;
+  static constexpr int pack_length = Length;
 
   /// `starts` are the addresses of the row's first elements. Bit `k` of `constants` is set if
   /// operand `k` is the same all along a row.
@@ -106,17 +77,16 @@ class held_packs<type_list<Out...>, type_list<In...>> {
   bundle<tagged<In, aligned_pack<In, pack_length>>...> held_[held_division::thread_packs];
 };
 
-template <class Outputs, class Inputs, class PerRow>
+template <int PackLength, class Outputs, class Inputs, class PerRow>
 class held_walker;
 
-template <class Outputs, class Inputs, class... PerRow>
-class held_walker<Outputs, Inputs, type_list<PerRow...>> {
-  using packs = held_packs<Outputs, Inputs>;
+template <int PackLength, class Outputs, class Inputs, class... PerRow>
+class held_walker<PackLength, Outputs, Inputs, type_list<PerRow...>> {
+  using packs = held_packs<PackLength, Inputs>;
   static constexpr int row_operands = operand_types<Outputs, Inputs>::count;
   static constexpr int count = row_operands + int{sizeof...(PerRow)} + 1;
 
  public:
-  static constexpr int pack_length = packs::pack_length;
   static constexpr row_kernel kind{true, false, false};
 
   seat_map seats;

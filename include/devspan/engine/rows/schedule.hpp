@@ -18,10 +18,12 @@ namespace detail {
 template <class Outputs, class Inputs, class PerRow, class Gpu>
 class rows_schedule;
 
-template <class... Out, class Inputs, class PerRow, class Gpu>
-class rows_schedule<type_list<Out...>, Inputs, PerRow, Gpu> {
+template <class... Out, class... In, class PerRow, class Gpu>
+class rows_schedule<type_list<Out...>, type_list<In...>, PerRow, Gpu> {
   using outputs = type_list<Out...>;
-  using types = operand_types<outputs, Inputs>;
+  using inputs = type_list<In...>;
+  using types = operand_types<outputs, inputs>;
+  static constexpr int pack_length = aligned_pack_length<Out..., In...>;
 
  public:
   /// `sums` has the outputs' views, of which only the summed ones are read.
@@ -66,28 +68,34 @@ class rows_schedule<type_list<Out...>, Inputs, PerRow, Gpu> {
 
   DEVSPAN_DETAIL_OUTLINED partial_rows walk(const rows_plan& whole, const plan& rows) {
     if constexpr (types::is_packable && (is_column_sum<Out> || ...)) {
-      using walker = summing_walker<outputs, Inputs, PerRow>;
-      const summing_division division(whole, rows, walker::pack_length, rules_,
+      using walker = summing_walker<outputs, inputs, PerRow>;
+      const summing_division division(whole, rows, pack_length, rules_,
                                       gpu_.template resident<walker>());
       if (division.is_suitable)
         return launch(walker(whole, rows, division), division, whole, false);
     } else if constexpr (types::is_packable) {
-      using walker = held_walker<outputs, Inputs, PerRow>;
-      const held_division division(whole, rows, walker::pack_length, rules_);
-      if (division.is_suitable)
-        return launch(walker(whole, rows, division), division, whole, false);
+      if (try_to_hold<pack_length>(whole, rows) || try_to_hold<1>(whole, rows)) return {};
     }
     if constexpr (types::is_stageable) {
-      using walker = tiled_walker<outputs, Inputs, PerRow>;
+      using walker = tiled_walker<outputs, inputs, PerRow>;
       const tiled_division division(whole, rows, rules_, gpu_.template resident<walker>());
       if (division.is_suitable) {
         return launch(walker(whole, rows, division), division, whole, division.interleaves_seats());
       }
     }
-    using walker = rows_walker<outputs, Inputs, PerRow>;
+    using walker = rows_walker<outputs, inputs, PerRow>;
     const row_division division(whole, rows, walker::pack_length, rules_,
                                 gpu_.template resident<walker>());
     return launch(walker(whole, rows, division), division, whole, false);
+  }
+
+  /// Returns whether the held kernel took the rows.
+  template <int Length>
+  bool try_to_hold(const rows_plan& whole, const plan& rows) {
+    const held_division division(whole, rows, Length, Length < pack_length, rules_);
+    if (!division.is_suitable) return false;
+    gpu_.walk(held_walker<Length, outputs, inputs, PerRow>(whole, rows, division), division, {});
+    return true;
   }
 
   template <class Walker>

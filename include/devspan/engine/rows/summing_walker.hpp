@@ -18,7 +18,6 @@ class summing_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
   static constexpr int count = row_operands + int{sizeof...(PerRow)} + 1;
 
  public:
-  static constexpr int pack_length = columns::pack_length;
   static constexpr row_kernel kind{true, false, true};
 
   seat_map seats;
@@ -30,11 +29,12 @@ class summing_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
         format_{static_cast<u32>(whole.length), static_cast<u32>(division.threads()), {}},
         starts_(row_starts<count>(rows)) {
     for (int k = 0; k < row_operands; ++k) {
+      typename columns::format::operand& each = format_.operands[k];
+      each.offset = static_cast<u32>(division.offsets[k]);
       const bool is_streamed = division.kinds[k] == summing_division::kind::streamed;
-      const bool is_repeated = division.kinds[k] == summing_division::kind::repeated;
-      format_.operands[k] = {static_cast<u32>(division.offsets[k]),
-                             static_cast<u32>(is_streamed ? division.buffer_bytes : 0),
-                             whole.steps[k] == 0, is_repeated};
+      each.second_buffer = is_streamed ? static_cast<u32>(division.buffer_bytes) : 0;
+      each.is_constant = whole.steps[k] == 0;
+      each.is_repeated = division.kinds[k] == summing_division::kind::repeated;
     }
   }
 

@@ -42,6 +42,8 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
 
   /// The thread's row number `turn`, once it has arrived: the `Packs` of an `aligned_row`.
   struct row_packs {
+    static constexpr int pack_length = thread_columns::pack_length;
+
     const thread_columns& columns;
     const uintptr* starts;
     const uniforms& elements;

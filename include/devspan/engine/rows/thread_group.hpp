@@ -120,7 +120,7 @@ class thread_group {
     constexpr u32 bytes = sizeof(State);
     const u32 warp = seat_.lane / warp_threads;
     const u32 warps = (holders + warp_threads - 1) / warp_threads;
-    if (warp < warps) {
+    if (!SpansBlocks || warp < warps) {
       mine = butterfly(how, mine, warp_threads, ~0U);
       if (seat_.lane % warp_threads == 0) how.store_state(offset_by(exchange_, warp * bytes), mine);
     }

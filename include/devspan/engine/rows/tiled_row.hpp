@@ -28,12 +28,13 @@ struct tiled_elements {
   }
 };
 
-/// A tiny row has two or three elements, and one thread. Its loops would cost more than its work.
-template <bool IsTiny, class Side, class Group, class Outputs, class Inputs>
+/// If `Least` is 2 or 4, the row has one thread, and at least so many elements but not twice as
+/// many. Loops would cost such a row more than its work. Otherwise `Least` is 0.
+template <int Least, class Side, class Group, class Outputs, class Inputs>
 class tiled_row;
 
-template <bool IsTiny, class Side, class Group, class... Out, class... In>
-class tiled_row<IsTiny, Side, Group, type_list<Out...>, type_list<In...>> {
+template <int Least, class Side, class Group, class... Out, class... In>
+class tiled_row<Least, Side, Group, type_list<Out...>, type_list<In...>> {
  public:
   using side = Side;
   using outputs = type_list<Out...>;
@@ -58,7 +59,7 @@ class tiled_row<IsTiny, Side, Group, type_list<Out...>, type_list<In...>> {
       for (int i = 1; i < decltype(size)::value; ++i) how.add(stretch, entry<In>(at).take()...);
       total = how.combine(total, stretch);
     });
-    if constexpr (!IsTiny) total = group_.all_reduce(how, total);
+    if constexpr (Least == 0) total = group_.all_reduce(how, total);
     return total;
   }
 
@@ -80,11 +81,12 @@ class tiled_row<IsTiny, Side, Group, type_list<Out...>, type_list<In...>> {
   /// Calls `visit(size)` for the thread's elements, a few at a time, so that their loads overlap.
   template <class Visit>
   DEVSPAN_DETAIL_INLINE void for_each_batch(const Visit& visit) const {
-    if constexpr (!IsTiny) {
+    if constexpr (Least == 0) {
       DEVSPAN_DETAIL_ROLLED
       for (u32 left = count_ / 4; left > 0; --left) visit(std::integral_constant<int, 4>{});
     }
-    if (IsTiny || (count_ & 2) != 0) visit(std::integral_constant<int, 2>{});
+    if constexpr (Least == 4) visit(std::integral_constant<int, 4>{});
+    if (Least == 2 || (count_ & 2) != 0) visit(std::integral_constant<int, 2>{});
     if ((count_ & 1) != 0) visit(std::integral_constant<int, 1>{});
   }
 

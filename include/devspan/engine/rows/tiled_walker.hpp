@@ -29,7 +29,7 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
         tile_rows_(static_cast<u32>(division.tile_rows)),
         tile_count_(static_cast<u32>(division.tiles)),
         groups_(static_cast<u32>(division.groups)),
-        is_tiny_(division.lanes * division.parts == 1 && (length_ == 2 || length_ == 3)),
+        lone_length_(division.lanes * division.parts == 1 ? part_length_ : 0),
         tiles_along_(ceil_div(division.extent, division.tile_rows)),
         starts_(row_starts<count>(rows)) {
     for (int k = 0; k < row_operands; ++k) {
@@ -49,10 +49,12 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
       (start_loading<In>(here, mine), ...);
       wait_for_chunks();
       group.sync_block();
-      if (is_tiny_) {
-        visit_rows<true, Side>(here, mine, group, partials, turn, functor);
+      if (lone_length_ / 2 == 1) {
+        visit_rows<2, Side>(here, mine, group, partials, turn, functor);
+      } else if (lone_length_ / 4 == 1) {
+        visit_rows<4, Side>(here, mine, group, partials, turn, functor);
       } else {
-        visit_rows<false, Side>(here, mine, group, partials, turn, functor);
+        visit_rows<0, Side>(here, mine, group, partials, turn, functor);
       }
       group.sync_block();
       (flush<Out>(here, mine), ...);
@@ -95,11 +97,11 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
 
   /// Runs the functor on a seat's rows of a tile. `turn` counts them.
   DEVSPAN_DETAIL_EITHER_SIDE
-  template <bool IsTiny, class Side, class Group, class Functor>
+  template <int Least, class Side, class Group, class Functor>
   DEVSPAN_DETAIL_INLINE void visit_rows(const tile& here, const row_seat& mine, Group& group,
                                         const partial_rows& partials, u32& turn,
                                         Functor& functor) const {
-    using row_type = tiled_row<IsTiny, Side, Group, type_list<Out...>, type_list<In...>>;
+    using row_type = tiled_row<Least, Side, Group, type_list<Out...>, type_list<In...>>;
     const u32 own_columns = seats.share_of(mine, here.extents.columns);
     DEVSPAN_DETAIL_ROLLED
     for (u32 row = mine.slot; row < here.extents.rows; row += seats.seats_per_block(), ++turn) {
@@ -194,7 +196,7 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
   u32 tile_rows_;
   u32 tile_count_;
   u32 groups_;
-  bool is_tiny_;
+  u32 lone_length_;  ///< of a row that has one thread, or else 0
   divider tiles_along_;
   operand operands_[static_cast<std::size_t>(row_operands)];
   index_map<count> starts_;
