@@ -1,4 +1,4 @@
-"""The calls of `transform_rows` that are timed. Each is checked against PyTorch, its first peer."""
+"""The calls of `transform_rows` that are timed. Each is checked against PyTorch."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,13 +43,14 @@ def _compiled(function: Callable[..., Any], *arguments: torch.Tensor) -> Callabl
     return prepare
 
 
-def _checked(case: RowCase, results: Sequence[torch.Tensor], atol: float = 0) -> RowCase:
-    """Compare `results` with PyTorch's. `atol` is relative to the largest value of each."""
+def _checked(
+    case: RowCase, results: Sequence[torch.Tensor], expected: Any, atol: float = 0
+) -> RowCase:
+    """`expected` is a tensor or a tuple. `atol` is relative to the largest value of each."""
     case.mine()
-    theirs: Any = case.pytorch()
-    for found, expected in zip(results, theirs if isinstance(theirs, tuple) else [theirs]):
-        slack = 1e-9 + (atol * float(expected.abs().max()) if atol else 0)
-        if not torch.allclose(found, expected, rtol=2e-2, atol=slack):
+    for found, right in zip(results, expected if isinstance(expected, tuple) else [expected]):
+        slack = 1e-9 + (atol * float(right.abs().max()) if atol else 0)
+        if not torch.allclose(found, right, rtol=2e-2, atol=slack):
             raise AssertionError(f"wrong result for {case.name}")
     return case
 
@@ -64,7 +65,7 @@ def softmax(x: torch.Tensor, axis: int = -1) -> RowCase:
         lambda: partial(liger_softmax._softmax_forward, x),
         _compiled(lambda x: torch.softmax(x, axis), x),
     )
-    return _checked(case, [y])
+    return _checked(case, [y], case.pytorch())
 
 
 def rms_norm(x: torch.Tensor, axis: int = -1) -> RowCase:
@@ -81,7 +82,7 @@ def rms_norm(x: torch.Tensor, axis: int = -1) -> RowCase:
         lambda: partial(liger_rms_norm.rms_norm_forward, rows, w, EPS, 0.0, "llama", None),
         _compiled(plain, rows, w),
     )
-    return _checked(case, [y])
+    return _checked(case, [y], case.pytorch())
 
 
 def layer_norm(x: torch.Tensor) -> RowCase:
@@ -99,7 +100,7 @@ def layer_norm(x: torch.Tensor) -> RowCase:
         lambda: partial(liger_layer_norm.layer_norm_forward, x, w, b, EPS),
         _compiled(plain, x, w, b),
     )
-    return _checked(case, [y], atol=1e-3)
+    return _checked(case, [y], case.pytorch(), atol=1e-3)
 
 
 def rms_norm_backward(x: torch.Tensor) -> RowCase:
@@ -131,7 +132,8 @@ def rms_norm_backward(x: torch.Tensor) -> RowCase:
         liger,
         _compiled(by_formula, dy, x, w, rstd),
     )
-    return _checked(case, [dx, dw], atol=1e-3)
+    # With many short rows, PyTorch's own `dw` is too rough to check against.
+    return _checked(case, [dx, dw], by_formula(dy, x, w, rstd), atol=1e-3)
 
 
 def layer_norm_backward(x: torch.Tensor) -> RowCase:
@@ -163,4 +165,4 @@ def layer_norm_backward(x: torch.Tensor) -> RowCase:
         liger,
         _compiled(by_formula, dy, x, w, mean, rstd),
     )
-    return _checked(case, [dx, dw, db], atol=1e-3)
+    return _checked(case, [dx, dw, db], by_formula(dy, x, w, mean, rstd), atol=1e-3)
