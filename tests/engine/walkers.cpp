@@ -126,6 +126,9 @@ TEST_CASE("a divider agrees with division") {
       const u32 remainder = divider(divisor).take_digit(quotient);
       if (quotient != value / divisor || remainder != value % divisor)
         FAIL(value << " / " << divisor);
+      if (value > INT32_MAX - divisor) continue;
+      if (divider(divisor).ceil_quotient(static_cast<u32>(value)) != ceil_div(value, divisor))
+        FAIL(value << " / " << divisor << ", rounded up");
     }
   }
   SUCCEED();

@@ -27,9 +27,11 @@ namespace detail {
 DEVSPAN_DETAIL_COMPACT inline index_t splits_for_tiles(const reduction_job& job, index_t ranges,
                                                        index_t tiles) noexcept {
   const index_t resident = job.rules.gpu.multiprocessors * job.resident_tiles();
-  const auto time_with = [&](index_t splits) {  // in tiles; a block's start and end count as one
-    return ceil_div(ranges * splits, resident) * (ceil_div(tiles, splits) + 1) +
-           (splits > 1 ? 1 : 0);
+  const auto time_with = [&](index_t splits) {  // in tiles
+    const index_t waves = ceil_div(ranges * splits, resident);
+    const index_t block_time = ceil_div(tiles, splits) + 1;  // its start and end count as one
+    const index_t merge_time = splits > 1 ? 1 : 0;
+    return waves * block_time + merge_time;
   };
   index_t best = 1;
   for (index_t waves = 1; waves <= 16; ++waves) {
@@ -61,8 +63,7 @@ class tile_reduction<type_list<In...>> {
 
   template <class Result, class Team, class Reducer>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
-    u32 split = block;
-    ranges_.take_digit(split);
+    const u32 split = ranges_.quotient(block);
     const u32 step = ranges_.divisor() * splits_;
     auto sums = team.each_has(cascade<Reducer>(how));
     auto posts = team.each_has(post{});
@@ -211,8 +212,8 @@ class tile_reduction<type_list<In...>> {
       const u32 turn = turns_.take_digit(line);
       if (!move_to(line, 0, line_rank_, tile.ends, at, unused)) continue;
       at.advance(loop_, turn);
-      u32 length = loop_.axis.limit(tile.ends) + turns_.divisor() - 1 - turn;
-      turns_.take_digit(length);
+      const u32 line_length = loop_.axis.limit(tile.ends);
+      u32 length = turn < line_length ? turns_.ceil_quotient(line_length - turn) : 0;
       DEVSPAN_DETAIL_ROLLED
       for (; length > 0; length -= smaller(length, u32{stretch_length})) {
         sums.add(how, fold_stretch(how, at, smaller(length, u32{stretch_length})));

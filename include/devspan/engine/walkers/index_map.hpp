@@ -20,22 +20,24 @@ class divider {
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 divisor() const noexcept { return divisor_; }
 
-  /// Replaces `index` by the quotient, and returns the remainder.
-  DEVSPAN_DETAIL_INLINE u32 take_digit(u32& index) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 quotient(u32 index) const noexcept {
 #ifdef __CUDA_ARCH__
     const u32 high = __umulhi(index, multiplier_);
 #else
     const auto high = static_cast<u32>(std::uint64_t{index} * multiplier_ >> 32);
 #endif
-    const u32 quotient = (high + index) >> shift_;
-    const u32 remainder = index - quotient * divisor_;
-    index = quotient;
-    return remainder;
+    return (high + index) >> shift_;
   }
 
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 quotient(u32 index) const noexcept {
-    take_digit(index);
-    return index;
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 ceil_quotient(u32 index) const noexcept {
+    return quotient(index + divisor_ - 1);
+  }
+
+  /// Replaces `index` by the quotient, and returns the remainder.
+  DEVSPAN_DETAIL_INLINE u32 take_digit(u32& index) const noexcept {
+    const u32 whole = index;
+    index = quotient(whole);
+    return whole - index * divisor_;
   }
 
  private:

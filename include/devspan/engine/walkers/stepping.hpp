@@ -25,8 +25,10 @@ DEVSPAN_DETAIL_OUTLINED inline stepping share_axis(const plan& layout, int axis,
   const index_t extent = layout.extents[axis];
   const index_t groups = ceil_div(extent, lanes * steps);
   lanes = ceil_div(extent, groups * steps);
-  if (round_up(lanes, unit) * 3 <= lanes * 4 + (groups > 1 ? 3 * unit : 0))
-    lanes = round_up(lanes, unit);
+  // Rounding may add a third to the lanes, and a unit more where later groups lose work by it.
+  const index_t most_lanes = lanes + lanes / 3 + (groups > 1 ? unit : 0);
+  const index_t rounded = round_up(lanes, unit);
+  if (rounded <= most_lanes) lanes = rounded;
   return {axis, lanes, smaller(steps, ceil_div(extent, lanes))};
 }
 
