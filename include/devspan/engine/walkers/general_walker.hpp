@@ -3,7 +3,7 @@
 // A thread decodes its place once, and then takes a few steps along one axis by additions alone.
 #pragma once
 
-#include "devspan/engine/walkers/stepping.hpp"
+#include "devspan/engine/walkers/share_map.hpp"
 #include "devspan/engine/walkers/walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -21,29 +21,10 @@ class general_walker<type_list<Out...>, type_list<In...>> {
   static constexpr std::size_t most_steps =
       tuning::general_steps(types::loaded_bytes, types::widest);
 
-  DEVSPAN_DETAIL_OUTLINED general_walker(const plan& layout, const stepping& along) noexcept
-      : extent_(static_cast<u32>(layout.extents[along.axis])),
-        lanes_(static_cast<u32>(along.lanes)),
-        reach_(static_cast<u32>(along.lanes * along.steps)),
-        starts_(layout) {
-    const index_t groups = ceil_div(extent_, reach_);
-    for (int axis = 0; axis < layout.rank; ++axis) {
-      if (axis == along.axis) {
-        starts_.add_axis(layout, axis, lanes_, 1, 1);
-        starts_.add_axis(layout, axis, groups, reach_, reach_);
-      } else {
-        starts_.add_axis(layout, axis, layout.extents[axis]);
-      }
-    }
-    shares_ = static_cast<u32>(layout.size() / extent_ * groups * lanes_);
-    for (int k = 0; k < types::count; ++k) {
-      jumps_[k] = layout.operands[k].strides[along.axis] * along.lanes;
-    }
-  }
+  general_walker(const plan& layout, const stepping& along) noexcept : map_(layout, along) {}
 
-  /// A share is what one thread does.
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return shares_; }
-  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares_, threads); }
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return map_.count(); }
+  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares(), threads); }
   [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
 
   template <class Team, class Action>
@@ -53,26 +34,12 @@ class general_walker<type_list<Out...>, type_list<In...>> {
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {
-    const location<types::count> start = starts_.locate(number);
-    const int left = static_cast<int>(extent_) - static_cast<int>(start.position);
-    const share mine{start.at, smaller(left, static_cast<int>(reach_))};
+    const share mine = map_.find(number);
     finish(action, mine, fetch<In>(mine)...);
   }
 
  private:
-  struct share {
-    addresses<types::count> first;
-    int reach;  ///< indices of the axis from the first element to the end of the share
-  };
-
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool has_step(const share& mine, u32 step) const noexcept {
-    return static_cast<int>(step * lanes_) < mine.reach;
-  }
-
-  template <class Operand>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr place(const share& mine, u32 step) const noexcept {
-    return mine.first.of[Operand::number] + step * static_cast<uintptr>(jumps_[Operand::number]);
-  }
+  using share = typename share_map<types::count>::share;
 
   template <class Input>
   using elements = batch<typename Input::bits, most_steps>;
@@ -83,9 +50,9 @@ class general_walker<type_list<Out...>, type_list<In...>> {
     DEVSPAN_DETAIL_UNROLL
     for (u32 step = 0; step < most_steps; ++step) {
       if constexpr (Input::is_index) {
-        result.items[step] = {mine.first.of[Input::number], jumps_[Input::number], step};
-      } else if (has_step(mine, step)) {
-        result.items[step] = load<typename Input::bits>(place<Input>(mine, step));
+        result.items[step] = {mine.first.of[Input::number], map_.jump(Input::number), step};
+      } else if (map_.has_step(mine, step)) {
+        result.items[step] = load<typename Input::bits>(map_.place(mine, Input::number, step));
       }
     }
     return result;
@@ -96,18 +63,15 @@ class general_walker<type_list<Out...>, type_list<In...>> {
                                     const elements<In>&... inputs) const {
     DEVSPAN_DETAIL_UNROLL
     for (u32 step = 0; step < most_steps; ++step) {
-      if (!has_step(mine, step)) return;
-      const auto place_of = [&](auto output) { return place<decltype(output)>(mine, step); };
+      if (!map_.has_step(mine, step)) return;
+      const auto place_of = [&](auto output) {
+        return map_.place(mine, decltype(output)::number, step);
+      };
       types::finish(action, place_of, inputs.items[step]...);
     }
   }
 
-  u32 extent_;
-  u32 lanes_;
-  u32 reach_;
-  u32 shares_;
-  index_t jumps_[static_cast<std::size_t>(types::count)];
-  index_map<types::count> starts_;
+  share_map<types::count> map_;
 };
 
 }  // namespace detail

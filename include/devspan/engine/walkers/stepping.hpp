@@ -19,6 +19,13 @@ struct stepping {
   index_t steps;
 };
 
+/// The threads that a stepping needs.
+inline index_t share_count(const plan& layout, const stepping& along) noexcept {
+  const index_t extent = layout.extents[along.axis];
+  const index_t groups = ceil_div(extent, along.lanes * along.steps);
+  return layout.size() / extent * groups * along.lanes;
+}
+
 /// Shares `axis` evenly, with about `lanes` lanes, and a multiple of `unit` if there are that many.
 DEVSPAN_DETAIL_OUTLINED inline stepping share_axis(const plan& layout, int axis, index_t steps,
                                                    index_t lanes, index_t unit = 1) noexcept {
