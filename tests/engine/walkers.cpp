@@ -61,6 +61,7 @@ void check_walkers(int seed) {
       using walker = general_walker<outputs, inputs>;
       policy rules = test::h200_policy();
       rules.general_min_threads = random.between(1, 300);
+      if (random.one_in(2)) rules.general_sparse_bytes = 0;
       return step(walker(p, choose_stepping(p, walker::most_steps, rules)));
     });
     check("tile", [&](const plan& p) {
@@ -92,6 +93,29 @@ TEST_CASE("walkers match brute force: 16 bytes from 1") { check_walkers<test::ca
 TEST_CASE("walkers match brute force: odd sizes") { check_walkers<test::calls::odd>(5); }
 TEST_CASE("walkers match brute force: no input") { check_walkers<test::calls::no_input>(6); }
 TEST_CASE("walkers match brute force: sixteen operands") { check_walkers<test::calls::sixteen>(7); }
+
+TEST_CASE("an output is prefetched only if it is large and its gaps are small") {
+  const auto prefetches = [](index_t rows, index_t kept, index_t pitch) {
+    const any_view y = test::layout{{rows, kept}, {pitch, 1}}.over(reinterpret_cast<void*>(4096),
+                                                                   dtype_of<float>, on_host());
+    return choose_stepping(make_plan({{&y, role::written}}), 8, test::h200_policy())
+        .prefetches_leader;
+  };
+  CHECK(prefetches(1 << 24, 3, 4));
+  CHECK(prefetches(1 << 24, 1, 2));
+  CHECK(prefetches(1 << 20, 60, 64));
+  CHECK_FALSE(prefetches(1 << 18, 3, 4));
+  CHECK_FALSE(prefetches(1 << 24, 3, 64));
+  CHECK_FALSE(prefetches(1 << 14, 4000, 4001));
+  CHECK_FALSE(prefetches(1 << 24, 4, 4));
+}
+
+TEST_CASE("an output that the call also reads is not prefetched") {
+  const any_view y = test::layout{{1 << 24, 3}, {4, 1}}.over(reinterpret_cast<void*>(4096),
+                                                             dtype_of<float>, on_host());
+  CHECK_FALSE(
+      wants_prefetch(make_plan({{&y, role::written}, {&y, role::read}}), test::h200_policy()));
+}
 
 TEST_CASE("tiles go along the output first, unless the input's axis is much shorter") {
   const auto second_corner = [](index_t rows, index_t columns) {

@@ -29,6 +29,7 @@ struct each_walker_in_turn {
     if (random.one_in(3)) {
       using walker = general_walker<outputs, inputs>;
       rules.general_min_threads = random.between(1, 9000);
+      if (random.one_in(2)) rules.general_sparse_bytes = 0;
       return launch(walker(layout, choose_stepping(layout, walker::most_steps, rules)));
     }
     const index_t budget = random.between(rules.tile_min_bytes, rules.tile_max_bytes);

@@ -34,7 +34,8 @@ struct policy {
   /// The general walker takes every call up to this size, and gives it at least so many threads.
   index_t general_max_elements;
   index_t general_min_threads;
-  /// It takes only two steps where an output with gaps touches so many bytes.
+  /// An output with gaps that touches so many bytes gets two steps if the gaps are large, and is
+  /// prefetched if they are small.
   index_t general_sparse_bytes;
   /// The row walker needs rows of so many packs: narrow elements, and wide.
   index_t row_min_packs;
@@ -107,7 +108,8 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   rules.general_max_elements = (index_t{1} << 20) - 1;
   // With twice as many, 700 random calls take 0.6% longer.
   rules.general_min_threads = 256 * gpu.multiprocessors;
-  // Three floats of every 64 take 151 us with four steps, and 142 with two.
+  // Three floats of every 64 take 151 us with four steps, and 142 with two. A fill of three in
+  // four takes 38 us with a prefetch and 44 without in 64 MiB, but 8.5 and 6.6 in 16 MiB.
   rules.general_sparse_bytes = index_t{48} << 20;
   // Rows of 128 bytes take 140 us as rows and 325 as tiles. Rows of 109 floats take 10.4 us as
   // rows, and 7.8 one at a time.

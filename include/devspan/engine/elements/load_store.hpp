@@ -109,6 +109,13 @@ DEVSPAN_DETAIL_INLINE Blob load_if_used(uintptr address) noexcept {
 #endif
 }
 
+/// Asks the L2 cache for the sector that holds an address, and does not wait for it.
+DEVSPAN_DETAIL_INLINE void prefetch([[maybe_unused]] uintptr address) noexcept {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#endif
+}
+
 /// Keeps every `load_if_used` so far ahead of the stores that follow.
 DEVSPAN_DETAIL_INLINE void finish_loads() noexcept {
 #ifdef __CUDA_ARCH__

@@ -21,7 +21,8 @@ class general_walker<type_list<Out...>, type_list<In...>> {
   static constexpr std::size_t most_steps =
       tuning::general_steps(types::loaded_bytes, types::widest);
 
-  general_walker(const plan& layout, const stepping& along) noexcept : map_(layout, along) {}
+  general_walker(const plan& layout, const stepping& along) noexcept
+      : prefetches_leader_(along.prefetches_leader), map_(layout, along) {}
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return map_.count(); }
   [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares(), threads); }
@@ -67,10 +68,12 @@ class general_walker<type_list<Out...>, type_list<In...>> {
       const auto place_of = [&](auto output) {
         return map_.place(mine, decltype(output)::number, step);
       };
+      if (prefetches_leader_) prefetch(map_.place(mine, 0, step));
       types::finish(action, place_of, inputs.items[step]...);
     }
   }
 
+  bool prefetches_leader_;
   share_map<types::count> map_;
 };
 

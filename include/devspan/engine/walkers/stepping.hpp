@@ -17,6 +17,7 @@ struct stepping {
   int axis;
   index_t lanes;
   index_t steps;
+  bool prefetches_leader = false;  ///< see `wants_prefetch`
 };
 
 /// The threads that a stepping needs.
@@ -94,6 +95,25 @@ inline bool is_sparse(const plan& layout, const policy& rules) noexcept {
          high - low >= magnitude(2 * touched);
 }
 
+/// True if the leader is short runs with less than a sector between them, and too large for the
+/// caches. Memory is written in whole sectors, so L2 must read each one that is only partly stored.
+/// It does so far more efficiently when it is asked to prefetch them, unless the call reads them
+/// too.
+inline bool wants_prefetch(const plan& layout, const policy& rules) noexcept {
+  for (int k = 1; k < layout.operand_count; ++k) {
+    if (layout.coincide(0, k)) return false;
+  }
+  const plan::operand& leader = layout.operands[0];
+  const index_t solid = layout.solid_bytes(0);
+  const index_t run_length = solid / leader.element_size;
+  int across = 0;  // the axis that leads from one run to the next
+  while (element_count({layout.extents, across}) < run_length) ++across;
+  if (across == layout.rank || solid > 2 * index_t{line_bytes}) return false;
+  const index_t pitch = leader.step(across);
+  const index_t runs = layout.size() / run_length;
+  return pitch - solid < sector_bytes && runs * pitch >= rules.general_sparse_bytes;
+}
+
 /// A small array takes fewer steps, to leave enough threads. Steps along a transposed operand's own
 /// axis use the whole of each sector that it fetches.
 DEVSPAN_DETAIL_OUTLINED inline stepping choose_stepping(const plan& layout, index_t most_steps,
@@ -106,7 +126,10 @@ DEVSPAN_DETAIL_OUTLINED inline stepping choose_stepping(const plan& layout, inde
   if (element_count({layout.extents, across}) >= far_enough && has_room(layout, across, steps)) {
     return share_axis(layout, across, steps, lanes_for(layout, across, warp_threads));
   }
-  return aligned_stepping(layout, is_sparse(layout, rules) ? 2 : steps);
+  if (is_sparse(layout, rules)) return aligned_stepping(layout, 2);
+  stepping along = aligned_stepping(layout, steps);
+  along.prefetches_leader = wants_prefetch(layout, rules);
+  return along;
 }
 
 }  // namespace detail
