@@ -23,11 +23,18 @@ __global__ void gather_extremes(matrix<T> y) {
   }
 }
 
+struct mean_of_three {
+  __device__ float operator()(__half a, __half b, __half c) const {
+    return (devspan::widen(a) + devspan::widen(b) + devspan::widen(c)) / 3;
+  }
+};
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the kernels must not be dropped as unused
 void use_every_kernel(matrix<const __half> x, matrix<__nv_bfloat16> y, matrix<float> z) {
   devspan::convert(x, y);
+  devspan::transform(std::tie(x, x, x), z, mean_of_three{});
   devspan::sum(x, devspan::along{0}, z.select(0, 0));
   devspan::transform_rows(x, z, example::softmax{});
   devspan::transform_rows(x, devspan::sum_over_rows(y.select(0, 0)), example::softmax{});

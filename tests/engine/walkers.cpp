@@ -94,6 +94,58 @@ TEST_CASE("walkers match brute force: odd sizes") { check_walkers<test::calls::o
 TEST_CASE("walkers match brute force: no input") { check_walkers<test::calls::no_input>(6); }
 TEST_CASE("walkers match brute force: sixteen operands") { check_walkers<test::calls::sixteen>(7); }
 
+TEST_CASE("the stencil walker matches brute force") {
+  using call = test::calls::stencil;
+  test::dice random(9);
+  const int trials = test::setting("DEVSPAN_TEST_CASES", 150);
+  int taken = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    const test::shape_type shape = test::random_shape(random, random.between(1, 3000));
+    const call mixing(random, shape, test::alike_inputs(random, shape));
+    INFO(mixing.text());
+    test::fenced_operands memory(mixing);
+    const plan layout = call::plan_for(memory.views());
+    if (!suits_stencil(layout, call::types::output_count)) continue;
+    ++taken;
+    const call::function function;
+    using walker = stencil_walker<call::outputs, call::inputs>;
+    step_through<call::outputs>(walker(layout, test::random_stepping(random, layout)), function);
+    REQUIRE((memory.open() == mixing.expected()));
+  }
+  CHECK(3 * taken > trials);
+}
+
+TEST_CASE("views that are shifted across rows are scheduled as a stencil") {
+  constexpr int side = 70;
+  std::vector<int> xs(std::size_t{side} * side);
+  std::iota(xs.begin(), xs.end(), 0);
+  std::vector<int> ys(xs.size(), -1);
+  const auto interior = [](std::vector<int>& whole, index_t shift) {
+    const test::layout inner{{side - 2, side - 2}, {side, 1}, side + 1 + shift};
+    return inner.over(whole.data(), dtype_of<int>, on_host());
+  };
+  const any_view y = interior(ys, 0);
+  const any_view above = interior(xs, -side);
+  const any_view left = interior(xs, -1);
+  const any_view below = interior(xs, side);
+  const plan layout = make_plan(
+      {{&y, role::written}, {&above, role::read}, {&left, role::read}, {&below, role::read}});
+
+  using output = numbered_from<0, int>;
+  using inputs = numbered_from<1, int, int, int>;
+  const auto weigh = [](int a, int b, int c) { return a + 3 * b + 9 * c; };
+  REQUIRE(schedule_large<output, inputs>(layout, test::h200_policy(), [&](const auto& walker) {
+    CHECK(is_same<std::decay_t<decltype(walker)>, stencil_walker<output, inputs>>);
+    step_through<output>(walker, weigh);
+  }));
+  std::vector<int> expected(ys.size(), -1);
+  for (const index_t at : test::layout{{side - 2, side - 2}, {side, 1}, side + 1}.places()) {
+    const auto centre = static_cast<int>(at);
+    expected[static_cast<std::size_t>(at)] = weigh(centre - side, centre - 1, centre + side);
+  }
+  CHECK(ys == expected);
+}
+
 TEST_CASE("an output is prefetched only if it is large and its gaps are small") {
   const auto prefetches = [](index_t rows, index_t kept, index_t pitch) {
     const any_view y = test::layout{{rows, kept}, {pitch, 1}}.over(reinterpret_cast<void*>(4096),

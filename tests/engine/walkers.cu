@@ -77,3 +77,29 @@ TEST_CASE("gpu: random layouts of 16-byte elements") { check_engine<test::calls:
 TEST_CASE("gpu: random layouts of odd sizes") { check_engine<test::calls::odd>(15); }
 TEST_CASE("gpu: random layouts with no input") { check_engine<test::calls::no_input>(16); }
 TEST_CASE("gpu: random layouts of sixteen operands") { check_engine<test::calls::sixteen>(17); }
+
+TEST_CASE("gpu: random layouts through the stencil walker") {
+  using call = test::calls::stencil;
+  test::device_side gpu;
+  test::dice random(18);
+  const int trials = test::setting("DEVSPAN_TEST_CASES", 1500);
+  int taken = 0;
+  for (int trial = 0; trial < trials; ++trial, gpu.forget()) {
+    const test::shape_type shape = test::random_shape(random, random.between(1, 60000));
+    const call mixing(random, shape, test::alike_inputs(random, shape));
+    INFO(mixing.text());
+    const test::uploaded memory(gpu, mixing);
+    const plan layout = call::plan_for(memory.views);
+    if (!suits_stencil(layout, call::types::output_count)) continue;
+    ++taken;
+    const work_scope scope({participant(memory.buffers[0])}, {});
+    using walker = stencil_walker<call::outputs, call::inputs>;
+    launch_walker<call::outputs>(walker(layout, test::random_stepping(random, layout)),
+                                 scope.work(), call::function{});
+    const auto expected = mixing.expected();
+    for (std::size_t k = 0; k < call::types::output_count; ++k) {
+      REQUIRE((gpu.read(memory.buffers[k]) == expected[k]));
+    }
+  }
+  CHECK(3 * taken > trials);
+}

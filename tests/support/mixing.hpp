@@ -143,19 +143,40 @@ class mixing_case<type_list<Out...>, type_list<In...>> : public random_operands 
 
 /// How often each `method` was scheduled.
 struct method_counts {
-  std::array<int, 4> of{};
+  std::array<int, 5> of{};
 
   template <template <class, class> class Walker, class Outputs, class Inputs>
   void note(const Walker<Outputs, Inputs>& /*walker*/) {
     using namespace devspan::detail;
     using type = Walker<Outputs, Inputs>;
-    const method used = is_same<type, dense_walker<Outputs, Inputs>>  ? method::dense
-                        : is_same<type, row_walker<Outputs, Inputs>>  ? method::rows
-                        : is_same<type, tile_walker<Outputs, Inputs>> ? method::tile
-                                                                      : method::general;
+    const method used = is_same<type, dense_walker<Outputs, Inputs>>     ? method::dense
+                        : is_same<type, row_walker<Outputs, Inputs>>     ? method::rows
+                        : is_same<type, tile_walker<Outputs, Inputs>>    ? method::tile
+                        : is_same<type, stencil_walker<Outputs, Inputs>> ? method::stencil
+                                                                         : method::general;
     ++of[static_cast<std::size_t>(used)];
   }
 };
+
+/// Any layouts for the outputs. The inputs all have one layout's strides, at different offsets.
+inline random_operands::layout_source alike_inputs(dice& random, const shape_type& shape) {
+  return [&random, shape, usual = random_layout(random, shape, role::input)](role use) {
+    if (use == role::output) return random_layout(random, shape, use);
+    layout moved = usual;
+    const index_t distance = random.between(0, 9);
+    moved.offset += distance;
+    moved.capacity += distance;
+    return moved;
+  };
+}
+
+/// Any stepping that the stencil walker could be given.
+inline devspan::detail::stepping random_stepping(dice& random,
+                                                 const devspan::detail::plan& layout) {
+  const auto axis = static_cast<int>(random.between(0, layout.rank - 1));
+  const index_t steps = random.between(1, 9);
+  return devspan::detail::share_axis(layout, axis, steps, random.between(1, 40));
+}
 
 /// The calls that the random tests make, on the CPU and on the GPU.
 namespace calls {
@@ -167,6 +188,7 @@ using halves = mixing_case<type_list<b2, b2>, type_list<b2, lazy_index, b2>>;
 using mixed = mixing_case<type_list<b2, b4, b1>, type_list<blob<8, 4>, b1>>;
 using wide = mixing_case<type_list<blob<16>>, type_list<b1, blob<16>>>;
 using odd = mixing_case<type_list<blob<3, 1>>, type_list<blob<12, 4>, blob<3, 1>, lazy_index>>;
+using stencil = mixing_case<type_list<b2, b4>, type_list<b2, b2, b2, b2>>;
 using no_input = mixing_case<type_list<b4>, type_list<>>;
 using sixteen =
     mixing_case<type_list<b4, b4, b2, b4>,

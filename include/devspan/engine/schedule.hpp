@@ -16,8 +16,16 @@ DEVSPAN_DETAIL_COMPACT bool schedule_large(const plan& layout, const policy& rul
                                            const Launch& launch) {
   using types = operand_types<Outputs, Inputs>;
   const shared_sources sources(layout);
+  const bool can_be_stencil =
+      has_stencil_types<Inputs> && suits_stencil(layout, types::output_count);
   [[maybe_unused]] const method chosen =
-      choose_method(sources, types::is_packable ? types::pack_length : 0, rules);
+      choose_method(sources, types::is_packable ? types::pack_length : 0, can_be_stencil, rules);
+  if constexpr (has_stencil_types<Inputs>) {
+    if (chosen == method::stencil) {
+      launch(stencil_walker<Outputs, Inputs>(layout, stencil_stepping(sources)));
+      return true;
+    }
+  }
   if constexpr (types::is_packable) {
     if (chosen == method::rows) {
       launch(row_walker<Outputs, Inputs>(layout));

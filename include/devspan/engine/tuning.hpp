@@ -38,6 +38,14 @@ constexpr std::size_t general_steps(int loaded_bytes, int widest) noexcept {
   return loaded_bytes > 4 ? 4 : 8;
 }
 
+/// A thread of the stencil walker goes down so many rows. A 3 x 3 box filter of float32 reaches 68%
+/// with 4, 70% with 8 and 66% with 32.
+inline constexpr index_t stencil_steps = 8;
+/// It has this many of them in flight. With 4 that filter reaches 67%.
+constexpr std::size_t stencil_batch_steps(int loaded_bytes) noexcept {
+  return loaded_bytes > 128 ? 1 : 2;
+}
+
 /// 128 and 256 are within 1% on the benchmark's table; ragged narrow tiles lose up to 7 points
 /// with 128.
 inline constexpr int tile_threads = 256;
