@@ -7,6 +7,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
+/// The most elements to a result that the short kernel takes. They are all one stretch.
+inline constexpr int max_short_length = 64;
+
 struct reduction_job {
   const plan& layout;  ///< the inputs, with the reduced axes first
   const plan& kept;

@@ -9,14 +9,6 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// Whether every row of the leader is a whole number of aligned packs.
-inline bool has_whole_packs(const plan& layout, index_t pack_length) noexcept {
-  const plan::operand& leader = layout.operands[0];
-  const uintptr row_starts = layout.address_bits(0, 1);
-  const uintptr row_bytes = magnitude(layout.extents[0] * leader.element_size);
-  return (row_starts | row_bytes) % magnitude(pack_length * leader.element_size) == 0;
-}
-
 /// `pack_length` is 0 if there can be no packs.
 DEVSPAN_DETAIL_COMPACT inline method choose_reduction(const reduction_job& job,
                                                       int pack_length) noexcept {
@@ -26,7 +18,7 @@ DEVSPAN_DETAIL_COMPACT inline method choose_reduction(const reduction_job& job,
   if (pack_length == 0 || layout.transposed_axis() > 0 || !suits_rows(layout, pack_length))
     return otherwise;
   const index_t packs = layout.extents[0] / pack_length;
-  if (has_whole_packs(layout, pack_length)) {
+  if (has_whole_packs(layout, 0, pack_length)) {
     return packs >= job.rules.reduce_even_row_packs ? method::rows : otherwise;
   }
   const index_t size = layout.operands[0].element_size;

@@ -82,7 +82,9 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
         const shared_sources sources(job.layout);
         const index_t length = job.layout.size() / job.target.count();
         const bool is_short = is_whole && length <= max_short_length;
-        const tile_plan tile(sources, tile_budget(job, is_short), {job.reduced_rank, is_short});
+        const bool reads_packs = is_short && short_reduction<inputs>::reads_packs(job);
+        const tile_plan tile(sources, tile_budget(job, is_short),
+                             {job.reduced_rank, is_short, reads_packs});
         if (is_short && tile.kept_size() >= warp_threads) {
           runner_.run(short_reduction<inputs>(tile, job));
           return 0;

@@ -1,15 +1,29 @@
 // Many results over a few elements each. A tile holds the reduced axes whole, so a thread finishes
 // its results alone. It does four at a time, from a table of where their elements lie.
+//
+// Rows that are whole packs are read a pack at a time. They start in only eight of the 32 banks, so
+// threads that read them by the element would wait for each other.
 #pragma once
 
-#include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/reduce/job.hpp"
+#include "devspan/engine/walkers/row_sharing.hpp"
 #include "devspan/engine/walkers/tile_grid.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-/// The most elements to a result. They are all one stretch.
-inline constexpr int max_short_length = 64;
+/// Whether each result is one dense row of whole, aligned packs, in every input that has memory.
+DEVSPAN_DETAIL_COMPACT inline bool are_rows_of_whole_packs(const reduction_job& job,
+                                                           int pack_length) noexcept {
+  const plan& layout = job.layout;
+  for (int k = 0; k < layout.operand_count; ++k) {
+    const plan::operand& input = layout.operands[k];
+    if (!input.has_memory()) continue;
+    const bool is_dense = input.strides[0] == input.element_size;
+    if (!is_dense || !has_whole_packs(layout, k, pack_length)) return false;
+  }
+  return job.reduced_rank == 1;
+}
 
 /// How far each element of a result lies from the first, for one input: in bytes of shared memory,
 /// or as an index.
@@ -42,6 +56,7 @@ class short_reduction;
 
 template <class... In>
 class short_reduction<type_list<In...>> {
+  using types = operand_types<type_list<>, type_list<In...>>;
   using grid = tile_grid<0, In...>;
   using places = typename grid::places;
   using offsets = typename grid::offsets;
@@ -51,6 +66,10 @@ class short_reduction<type_list<In...>> {
 
   DEVSPAN_DETAIL_COMPACT short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
       : short_reduction(tile, job, tile_order::along_runs(tile)) {}
+
+  static bool reads_packs(const reduction_job& job) noexcept {
+    return has_packs && are_rows_of_whole_packs(job, types::pack_length);
+  }
 
   [[nodiscard]] u32 blocks() const noexcept { return grid_.tile_count(); }
   [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
@@ -73,6 +92,7 @@ class short_reduction<type_list<In...>> {
 
  private:
   static constexpr u32 together = 4;
+  static constexpr bool has_packs = types::pack_length > 1;
 
   /// A kept axis. The longest has a quarter of its extent here, and a thread takes four steps on
   /// it.
@@ -86,6 +106,7 @@ class short_reduction<type_list<In...>> {
                                          const tile_order& order) noexcept
       : shared_bytes_(tile.shared_bytes()),
         length_(static_cast<u32>(tile.size() / tile.kept_size())),
+        reads_packs_(reads_packs(job)),
         tables_{short_table(tile, job.reduced_rank, In::number)...},
         grid_(tile, order),
         target_(job.target) {
@@ -133,8 +154,17 @@ class short_reduction<type_list<In...>> {
     DEVSPAN_DETAIL_UNROLL
     for (u32 i = 1; i < together; ++i)
       at[i].advance(step_.strides, position + i * lanes_ < limit ? i : 0);
+    u32 n = 0;
+    if constexpr (has_packs) {
+      DEVSPAN_DETAIL_ROLLED
+      for (; reads_packs_ && n < length_; n += types::pack_length) {
+        DEVSPAN_DETAIL_UNROLL
+        for (u32 i = 0; i < together; ++i)
+          add_packs(how, stretches[i], pack_at<In>(tile, at[i](In{}), n)...);
+      }
+    }
     DEVSPAN_DETAIL_ROLLED
-    for (u32 n = 0; n < length_; ++n) {
+    for (; n < length_; ++n) {
       DEVSPAN_DETAIL_UNROLL
       for (u32 i = 0; i < together; ++i)
         how.add(stretches[i], element<In>(tile, at[i](In{}), n)...);
@@ -162,8 +192,31 @@ class short_reduction<type_list<In...>> {
     }
   }
 
+  /// The pack that starts at element `n` of a row.
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE auto pack_at(
+      [[maybe_unused]] const typename grid::staged_tile& tile, shared_address first,
+      u32 n) const noexcept {
+    using packed = typename types::template pack_of<Input>;
+    if constexpr (Input::is_index) {
+      const uintptr origin = offset_by(tile.corners.of[Input::number], static_cast<int>(first));
+      return packed{{origin, tables_[Input::number].offsets[1], n}};
+    } else {
+      return packed::of(load<typename packed::whole>(offset_by(first, n * Input::size)));
+    }
+  }
+
+  template <class Reducer, class... Packs>
+  DEVSPAN_DETAIL_INLINE static void add_packs(const Reducer& how, typename Reducer::part& stretch,
+                                              const Packs&... inputs) {
+    DEVSPAN_DETAIL_UNROLL
+    for (int i = 0; i < types::pack_length; ++i)
+      how.add(stretch, detail::recast<typename In::value>(inputs.get(i))...);
+  }
+
   int shared_bytes_;
   u32 length_;
+  bool reads_packs_;
   u32 lanes_;
   u32 items_;
   int axis_count_ = 0;

@@ -22,6 +22,14 @@ DEVSPAN_DETAIL_COMPACT inline bool packs_with_leader(const plan& layout, int k,
   return other.strides[0] == other.element_size && drift % magnitude(pack_length) == 0;
 }
 
+/// Whether every row of operand `k`, if it is dense, is a whole number of aligned packs.
+inline bool has_whole_packs(const plan& layout, int k, index_t pack_length) noexcept {
+  const index_t element_size = layout.operands[k].element_size;
+  const uintptr row_starts = layout.address_bits(k, 1);
+  const uintptr row_bytes = magnitude(layout.extents[0] * element_size);
+  return (row_starts | row_bytes) % magnitude(pack_length * element_size) == 0;
+}
+
 /// Inputs can be shifted into place, but every output must fall into packs as the leader does.
 DEVSPAN_DETAIL_COMPACT inline bool suits_rows(const plan& layout, int pack_length) noexcept {
   for (int k = 0; k < layout.operand_count; ++k) {

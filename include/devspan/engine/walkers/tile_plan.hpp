@@ -34,6 +34,7 @@ inline constexpr index_t max_tile_size = 65535;
 struct reduced_axes {
   int rank;
   bool are_whole;
+  bool are_read_in_packs = false;
 };
 
 class tile_plan {
@@ -52,7 +53,8 @@ class tile_plan {
       : layout_(sources.layout()),
         sources_(sources),
         first_kept_(smaller(reduced.rank, layout_.rank)),
-        most_kept_(reduced.are_whole ? max_tile_size : tuning::tile_threads) {
+        most_kept_(reduced.are_whole ? max_tile_size : tuning::tile_threads),
+        clashing_bytes_(reduced.are_read_in_packs ? 64 : 32) {
     for (int axis = 0; axis < layout_.rank; ++axis) {
       extents_[axis] = reduced.are_whole && axis < first_kept_ ? layout_.extents[axis] : 1;
     }
@@ -116,7 +118,7 @@ class tile_plan {
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       const int axis = regions_[k].axes[at];
       const bool shares_banks =
-          has_thread_rows(k) && axis >= first_kept_ && step(k, axis) % 32 == 0;
+          has_thread_rows(k) && axis >= first_kept_ && step(k, axis) % clashing_bytes_ == 0;
       if (step(k, axis) - span > gap || shares_banks) return at;
       if (is_cut(axis)) return at + 1;
       span += (extents_[axis] + sources_.halo(k, axis) - 1) * step(k, axis);
@@ -293,6 +295,7 @@ class tile_plan {
   const shared_sources& sources_;
   int first_kept_;
   index_t most_kept_;
+  index_t clashing_bytes_;  ///< rows that are a multiple of this apart crowd into too few banks
   index_t extents_[max_rank];
   region regions_[max_operands];
   int shared_bytes_;
