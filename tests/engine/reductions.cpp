@@ -42,7 +42,7 @@ void check_kernels(int seed, std::size_t kinds_of_kernel) {
   std::map<std::type_index, int> launches;
   for (int trial = 0; trial < 2 * test::setting("DEVSPAN_TEST_CASES", 150); ++trial) {
     const reducing each(
-        random, test::random_shape(random, random.between(1, random.one_in(2) ? 30000 : 900)));
+        random, test::reduction_shape(random, random.between(1, random.one_in(2) ? 30000 : 900)));
     INFO(each.text());
     const auto expected = each.expected();
     const test::fenced_operands sources(each.sources);
@@ -50,8 +50,8 @@ void check_kernels(int seed, std::size_t kinds_of_kernel) {
     test::fenced_operands stepped(each.target);
     const policy rules = test::random_policy(random, test::h200_policy());
     stepping_runner<result, reducer_type> runner{how, launches, {}};
-    reduction_schedule<typename reducing::inputs, decltype(runner)>(
-        sizeof(typename reducer_type::state), rules, runner)
+    reduction_schedule<typename reducing::inputs, size_of<typename reducer_type::state>,
+                       decltype(runner)>(rules, runner)
         .run(each.plan_for(sources.views(), stepped.views()[0]));
     REQUIRE((stepped.open()[0] == expected));
     REQUIRE(runner.scratch.size() <= 1);
@@ -65,17 +65,23 @@ void check_kernels(int seed, std::size_t kinds_of_kernel) {
   CHECK(launches.size() == kinds_of_kernel);
 }
 
-/// Counts what a sum of floats would launch and take, at addresses that are never touched.
+/// Notes what a sum would launch and take, at addresses that are never touched.
 struct counting_runner {
   int launches = 0;
   index_t bytes = 0;
+  std::type_index first_kernel = typeid(void);
+  index_t first_blocks = 0;
 
   uintptr take(index_t more) { return magnitude(bytes += more); }
   template <class Body>
-  void run(const Body& /*body*/) {
-    ++launches;
+  void run(const Body& body) {
+    if (launches++ > 0) return;
+    first_kernel = typeid(Body);
+    first_blocks = body.blocks();
   }
 };
+
+using floats = numbered_from<0, float>;
 
 counting_runner cost_of(const test::shape_type& shape, const along& axes) {
   const auto view = [](const test::shape_type& extents) {
@@ -86,7 +92,7 @@ counting_runner cost_of(const test::shape_type& shape, const along& axes) {
   const axis_set reduced(axes, x.rank());
   const any_dims kept = reduced.collapsed(x.shape());
   counting_runner runner;
-  reduction_schedule<numbered_from<0, float>, counting_runner>(8, test::h200_policy(), runner)
+  reduction_schedule<floats, 8, counting_runner>(test::h200_policy(), runner)
       .run({{{&x, role::read}}, view({kept.begin(), kept.end()}), reduced});
   return runner;
 }
@@ -98,6 +104,9 @@ TEST_CASE("reduction kernels match brute force: one input") {
 }
 TEST_CASE("reduction kernels match brute force: three inputs, a state of 64 bytes") {
   check_kernels<test::reductions::masked>(2, 5);
+}
+TEST_CASE("reduction kernels match brute force: two sizes and an index, a state of 16 bytes") {
+  check_kernels<test::reductions::pairs>(5, 5);
 }
 TEST_CASE("reduction kernels match brute force: odd sizes, an index first") {
   check_kernels<test::reductions::odd>(3, 4);
@@ -117,5 +126,15 @@ TEST_CASE(
     for (const index_t rows : {index_t{3}, index_t{1} << 12, index_t{1} << 20, index_t{1} << 34}) {
       CHECK(cost_of({rows, (index_t{1} << 36) / rows}, axes).bytes <= 5 << 20);
     }
+  }
+}
+
+TEST_CASE("in a large sum of short rows, each thread reads at most 128 bytes") {
+  for (index_t length = 68; length <= 512; length += 4) {
+    INFO(length);
+    const index_t rows = (index_t{1} << 27) / length;
+    const counting_runner cost = cost_of({rows, length}, along{1});
+    CHECK(cost.first_kernel == typeid(direct_reduction<row_walker<type_list<>, floats>>));
+    CHECK(cost.first_blocks * tuning::reduce_threads * 128 >= rows * length * 4);
   }
 }

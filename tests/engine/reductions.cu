@@ -14,7 +14,7 @@ void check_kernels(int seed) {
   test::dice random(seed);
   for (int trial = 0; trial < test::setting("DEVSPAN_TEST_CASES", 2500); ++trial) {
     const reducing each(
-        random, test::random_shape(random, random.between(1, random.one_in(4) ? 900 : 60000)));
+        random, test::reduction_shape(random, random.between(1, random.one_in(4) ? 900 : 60000)));
     INFO(each.text());
     const test::uploaded sources(gpu, each.sources);
     const test::uploaded target(gpu, each.target);
@@ -32,6 +32,9 @@ void check_kernels(int seed) {
 TEST_CASE("gpu: random layouts reduced: one input") { check_kernels<test::reductions::halves>(11); }
 TEST_CASE("gpu: random layouts reduced: a state of 64 bytes") {
   check_kernels<test::reductions::masked>(12);
+}
+TEST_CASE("gpu: random layouts reduced: two sizes and an index") {
+  check_kernels<test::reductions::pairs>(15);
 }
 TEST_CASE("gpu: random layouts reduced: odd sizes") { check_kernels<test::reductions::odd>(13); }
 TEST_CASE("gpu: random layouts reduced: the first of equals") {

@@ -46,10 +46,15 @@ inline devspan::detail::policy random_policy(dice& random, devspan::detail::poli
   rules.gpu.multiprocessors = random.between(1, 6);
   rules.tile_min_count = random.between(1, 30);
   rules.tile_min_bytes = 1500;
-  rules.reduce_even_row_packs = rules.reduce_odd_row_packs = random.one_in(4) ? never : 1;
+  rules.reduce_large_bytes = random.one_in(2) ? never : 0;
+  rules.reduce_row_packs = rules.reduce_odd_row_packs = random.one_in(4) ? never : 1;
   rules.reduce_lone_row_bytes = 0;
   rules.reduce_tile_min_elements = random.one_in(3) ? never : 1;
+  rules.reduce_strip_min_elements = random.one_in(6) ? never : 1;
+  rules.reduce_direct_column_elements = random.one_in(2) ? never : 1;
+  rules.reduce_resident_blocks = random.between(1, 4);
   rules.reduce_blocks = rules.reduce_unsplit_blocks = random.between(1, 40);
+  rules.reduce_unsplit_rounds = random.between(1, 4);
   rules.reduce_unsplit_elements = random.between(1, 3000);
   if (random.one_in(6)) {
     rules.reduce_launch_elements = random.between(2000, 9000);
@@ -57,6 +62,34 @@ inline devspan::detail::policy random_policy(dice& random, devspan::detail::poli
     rules.reduce_max_partials = random.between(200, 400);
   }
   return rules;
+}
+
+/// A shape of about `size` elements. In half of them the last axis is whole strips and packs.
+inline shape_type reduction_shape(dice& random, index_t size) {
+  if (random.one_in(2)) return random_shape(random, size);
+  const index_t last = (random.one_in(2) ? 16 : 4) * random.between(1, random.one_in(4) ? 80 : 4);
+  shape_type shape = random_shape(random, std::max<index_t>(size / last, 1));
+  shape.push_back(last);
+  return shape;
+}
+
+/// For most shapes that allow it, layouts whose rows are aligned: dense or padded, and with some of
+/// the slower axes reversed.
+inline random_operands::layout_source aligned_layouts(dice& random, const shape_type& shape) {
+  if (shape.back() % 4 != 0 || random.one_in(3)) return {};
+  return [&random, shape](role /*use*/) {
+    layout result{shape, shape, 16 * random.between(0, 2), 0};
+    const index_t lead = result.offset;
+    index_t stride = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      const bool is_reversed = axis + 1 < shape.size() && random.one_in(6);
+      result.strides[axis] = is_reversed ? -stride : stride;
+      if (is_reversed) result.offset += (shape[axis] - 1) * stride;
+      stride = stride * shape[axis] + (random.one_in(3) ? 16 : 0);
+    }
+    result.capacity = lead + stride;
+    return result;
+  };
 }
 
 /// A sum of hashes, which is wrong if any element is missed, repeated or paired wrongly.
@@ -125,7 +158,7 @@ class reducing_case<Kind, type_list<In...>> {
 
   reducing_case(dice& random, const shape_type& shape)
       : axes(random, shape),
-        sources(random, shape, {describe_element<In>()...}, 0),
+        sources(random, shape, {describe_element<In>()...}, 0, aligned_layouts(random, shape)),
         target(random, axes.kept_shape, {describe_element<result>()}, 1) {}
 
   [[nodiscard]] devspan::detail::reduction_plan plan_for(std::vector<devspan::any_view> views,
@@ -171,6 +204,7 @@ class reducing_case<Kind, type_list<In...>> {
 namespace reductions {
 using halves = hash_sum<blob<8, 4>, blob<2>>;
 using masked = hash_sum<blob<64, 4>, blob<4>, lazy_index, blob<1>>;
+using pairs = hash_sum<blob<16, 4>, blob<4>, lazy_index, blob<1>>;
 using odd = hash_sum<blob<3, 1>, lazy_index, blob<12, 4>>;
 }  // namespace reductions
 

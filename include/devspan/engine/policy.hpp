@@ -52,20 +52,27 @@ struct policy {
   /// A small array's tiles shrink until there are this many.
   index_t tile_min_count;
 
-  /// A reduction goes along rows of at least so many packs, if they are whole packs and if not.
-  index_t reduce_even_row_packs;
+  /// A reduction whose first input has so many bytes is large: the caches are no help to it.
+  index_t reduce_large_bytes;
+  /// It goes along rows of at least so many packs. Odd rows need more, if a result has several.
+  index_t reduce_row_packs;
   index_t reduce_odd_row_packs;
-  /// An odd row that is all of a result goes through tiles unless it has so many bytes.
+  /// If it is large, an odd row of wide elements that is all of a result needs so many bytes.
   index_t reduce_lone_row_bytes;
-  /// Any other goes through tiles from this size on, so many of which share a multiprocessor.
+  /// Other rows go through tiles from this size on, so many of which share a multiprocessor.
   /// Elements of one or two bytes take more instructions, and so one more.
   index_t reduce_tile_min_elements;
   index_t reduce_resident_tiles;
-  /// The blocks that it aims for. It takes no second launch to get them if it has so many already,
-  /// or if each has only so many elements.
+  /// Columns go in strips from the first size on, and through tiles from a multiple of the second.
+  index_t reduce_strip_min_elements;
+  index_t reduce_direct_column_elements;
+  /// Without tiles, so many blocks share a multiprocessor.
+  index_t reduce_resident_blocks;
+  /// The blocks that a large one aims for. It takes no second launch if it has so many already.
   index_t reduce_blocks;
   index_t reduce_unsplit_blocks;
-  index_t reduce_unsplit_elements;
+  /// Nor does any whose threads wait for their loads only so many times.
+  index_t reduce_unsplit_rounds;
 
   /// In `transform_rows`, a thread has so many bytes of a row, unless that leaves too few threads.
   index_t rows_thread_bytes;
@@ -94,6 +101,7 @@ struct policy {
   index_t row_tile_run_bytes;
 
   // These are bounds and not tuning. Tests lower them.
+  index_t reduce_unsplit_elements = 16384;            ///< always one launch, as the manual says
   index_t reduce_launch_elements = index_t{1} << 30;  ///< so that indices have 32 bits
   index_t reduce_max_partials = index_t{1} << 19;     ///< states in scratch memory
   index_t reduce_carried_results = index_t{1} << 16;  ///< states kept from one launch to the next
@@ -125,20 +133,27 @@ inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   // 2^21 transposed floats on an H100 take 6.9 us with 1, 6.5 with 512 and 10.2 with 2048.
   rules.tile_min_count = 4 * gpu.multiprocessors;
 
-  // From here on the figures are for sums. Rows of 48 halves reach 95% as rows and 72% as tiles; of
-  // 49, 60% and 91%; and of 400 doubles at an odd offset, 83% and 99%.
-  rules.reduce_even_row_packs = 2;
+  // From here on the figures are for sums. The thresholds without one were fitted to 2,500
+  // reductions on layouts from real models, for which large sizes of 32 to 64 MiB are alike.
+  rules.reduce_large_bytes = index_t{48} << 20;
+  // Rows of 8 halves reach 49% as rows and 84% as tiles; of 48, 94% and 70%. With many rows of 49
+  // to a result, they reach 64% and 93%.
+  rules.reduce_row_packs = 2;
   rules.reduce_odd_row_packs = 12;
   rules.reduce_lone_row_bytes = 4096;
   rules.reduce_tile_min_elements = index_t{1} << 20;
   // 512^3 floats down the middle axis reach 98% with 2, and 94% with 3.
   rules.reduce_resident_tiles = 2;
+  // Around 2^17 elements, strips take 3% longer than single columns. Around 2^20, 10% less.
+  rules.reduce_strip_min_elements = index_t{1} << 20;
+  rules.reduce_direct_column_elements = index_t{1} << 23;
+  // 15 million halves take 9.1 us in 233 blocks, 8.8 in 466 and 11.2 in 1,862.
+  rules.reduce_resident_blocks = 4;
   // A pitched sum takes 123 us with 8192, and 124 with 4096.
   rules.reduce_blocks = 8192;
   rules.reduce_unsplit_blocks = 2048;
-  // On an H100 two kernels take 8.5 us. One block sums 2^14 unaligned floats in 6.0, and 2^15
-  // in 11.0.
-  rules.reduce_unsplit_elements = 16384;
+  // 512 rows of 16,392 halves take 5.2 us in one launch of three rounds, and 7.9 in two launches.
+  rules.reduce_unsplit_rounds = 4;
 
   // For rows of bfloat16. RMSNorm of 4096 reaches 72% with 32, 96% with 128 and 92% with 256.
   rules.rows_thread_bytes = 128;

@@ -72,6 +72,12 @@ inline constexpr int reduce_threads = 256;
 /// 256 is 0.6% slower than 1024 on 1 GiB, and 1024 leaves no room for `DEVSPAN_DETAIL_KERNEL`'s
 /// mark.
 inline constexpr int merge_threads = 512;
+/// The loads that a thread has in flight along a line: up to 128 bytes' worth.
+constexpr unsigned line_steps(int loaded_bytes) noexcept {
+  if (loaded_bytes > 64) return 1;
+  if (loaded_bytes > 32) return 2;
+  return loaded_bytes > 16 ? 4 : 8;
+}
 
 /// The threads of `transform_rows`: at most, in a block of short rows, and for a part of a long
 /// row.

@@ -39,8 +39,8 @@ template <class Inputs, class Result, class Reducer>
 void reduce_on_device(const reduction_plan& whole, const queue& work, const Reducer& how,
                       const policy& rules = current_policy()) {
   reduction_runner<Result, Reducer> runner{work, how, scratch_space(work)};
-  reduction_schedule<Inputs, decltype(runner)>(sizeof(typename Reducer::state), rules, runner)
-      .run(whole);
+  constexpr index_t state_bytes = size_of<typename Reducer::state>;
+  reduction_schedule<Inputs, state_bytes, decltype(runner)>(rules, runner).run(whole);
 }
 
 #else

@@ -5,28 +5,28 @@
 
 #include "devspan/engine/pieces.hpp"
 #include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/reduce/line_walker.hpp"
 #include "devspan/engine/reduce/method.hpp"
 #include "devspan/engine/reduce/partials_reduction.hpp"
 #include "devspan/engine/reduce/reduction_plan.hpp"
 #include "devspan/engine/reduce/short_reduction.hpp"
 #include "devspan/engine/reduce/tile_reduction.hpp"
-#include "devspan/engine/walkers/general_walker.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class Inputs, class Runner>
+template <class Inputs, index_t StateBytes, class Runner>
 class reduction_schedule;
 
-template <class Leader, class... Others, class Runner>
-class reduction_schedule<type_list<Leader, Others...>, Runner> {
+template <class Leader, class... Others, index_t StateBytes, class Runner>
+class reduction_schedule<type_list<Leader, Others...>, StateBytes, Runner> {
   using inputs = type_list<Leader, Others...>;
   using types = operand_types<type_list<>, inputs>;
   static constexpr bool has_packs = types::is_packable && !Leader::is_index;
 
  public:
-  reduction_schedule(index_t state_bytes, const policy& rules, Runner& runner) noexcept
-      : state_bytes_(state_bytes), rules_(rules), runner_(runner) {}
+  reduction_schedule(const policy& rules, Runner& runner) noexcept
+      : rules_(rules), runner_(runner) {}
 
   /// Too much for one launch is cut along the kept axes, as long as that leaves enough results to
   /// make rows of them. Beyond that it is cut along the reduced ones.
@@ -46,19 +46,19 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
   DEVSPAN_DETAIL_OUTLINED void run_results(const plan& kept, const plan& reduced) {
     const destination target(kept);
     index_t left = reduced.size();
-    if (left == 0) return runner_.run(partials_reduction(0, 0, state_bytes_, target));
+    if (left == 0) return runner_.run(partials_reduction(0, 0, StateBytes, target));
     const index_t limit = rules_.reduce_launch_elements / kept.size();
     for_each_piece(reduced, limit, cut_along::longest, [&](const plan& piece) {
       const index_t carried = left < reduced.size() ? 1 : 0;
       left -= piece.size();
       const plan layout = joined(kept, piece);
-      const reduction_job job{layout,       kept,   piece.rank, is_columnar(kept, piece),
-                              state_bytes_, target, rules_};
+      const reduction_job job{layout,     kept,   piece.rank, is_columnar(kept, piece),
+                              StateBytes, target, rules_};
       const index_t splits = run_piece(job, carried, piece.size() == reduced.size());
       if (splits == 0) return;
       destination next = target;
       if (left > 0) next.redirect(partials_);
-      runner_.run(partials_reduction(partials_, carried + splits, state_bytes_, next));
+      runner_.run(partials_reduction(partials_, carried + splits, StateBytes, next));
     });
   }
 
@@ -71,17 +71,17 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
       runner_.run(body);
       return finishes ? 0 : body.splits();
     };
-    [[maybe_unused]] const method chosen =
-        choose_reduction(job, has_packs ? types::pack_length : 0);
     if constexpr (has_packs) {
-      using walker = row_walker<type_list<>, inputs>;
-      if (chosen == method::rows) return start(direct_reduction<walker>(walker(job.layout), job));
+      if (goes_in_rows(job, types::pack_length)) {
+        const row_walker<type_list<>, inputs> walker(job.layout);
+        const reduction_division parts = divide_rows(job, walker.shares() / job.target.count());
+        return start(direct_reduction(walker, job, parts));
+      }
     }
     if constexpr (types::is_stageable) {
-      if (chosen == method::tile) {
+      if (goes_in_tiles(job, 1)) {
         const shared_sources sources(job.layout);
-        const index_t length = job.layout.size() / job.target.count();
-        const bool is_short = is_whole && length <= max_short_length;
+        const bool is_short = is_whole && job.is_short();
         const bool reads_packs = is_short && short_reduction<inputs>::reads_packs(job);
         const tile_plan tile(sources, tile_budget(job, is_short),
                              {job.reduced_rank, is_short, reads_packs});
@@ -93,9 +93,8 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
           return start(tile_reduction<inputs>(tile, job));
       }
     }
-    using walker = general_walker<type_list<>, inputs>;
-    return start(
-        direct_reduction<walker>(walker(job.layout, stepping_for(job, walker::most_steps)), job));
+    const auto [steps, parts] = share_lines(job, 1, line_walker<inputs>::batch_steps);
+    return start(direct_reduction(line_walker<inputs>(job.layout, steps), job, parts));
   }
 
   /// Several launches share one buffer, of the most that any can need.
@@ -103,11 +102,10 @@ class reduction_schedule<type_list<Leader, Others...>, Runner> {
     const index_t results = job.target.count();
     const index_t most = rules_.reduce_max_partials + rules_.reduce_carried_results;
     if (partials_ == 0)
-      partials_ = runner_.take((is_one_launch_ ? splits * results : most) * state_bytes_);
-    return partials_ + magnitude(carried * results * state_bytes_);
+      partials_ = runner_.take((is_one_launch_ ? splits * results : most) * StateBytes);
+    return partials_ + magnitude(carried * results * StateBytes);
   }
 
-  index_t state_bytes_;
   const policy& rules_;
   Runner& runner_;
   bool is_one_launch_ = false;

@@ -17,7 +17,7 @@
 // stay in step, and memory idles whenever they compute.
 #pragma once
 
-#include "devspan/engine/reduce/direct_reduction.hpp"
+#include "devspan/engine/reduce/job.hpp"
 #include "devspan/engine/walkers/tile_grid.hpp"
 
 DEVSPAN_DETAIL_BEGIN
