@@ -100,19 +100,19 @@ counting_runner cost_of(const test::shape_type& shape, const along& axes) {
 }  // namespace
 
 TEST_CASE("reduction kernels match brute force: one input") {
-  check_kernels<test::reductions::halves>(1, 5);
+  check_kernels<test::reductions::halves>(1, 6);
 }
 TEST_CASE("reduction kernels match brute force: three inputs, a state of 64 bytes") {
   check_kernels<test::reductions::masked>(2, 5);
 }
 TEST_CASE("reduction kernels match brute force: two sizes and an index, a state of 16 bytes") {
-  check_kernels<test::reductions::pairs>(5, 5);
+  check_kernels<test::reductions::pairs>(5, 6);
 }
 TEST_CASE("reduction kernels match brute force: odd sizes, an index first") {
   check_kernels<test::reductions::odd>(3, 4);
 }
 TEST_CASE("reduction kernels match brute force: the first of equals") {
-  check_kernels<test::first_greatest_byte>(4, 5);
+  check_kernels<test::first_greatest_byte>(4, 6);
 }
 
 TEST_CASE(
@@ -137,4 +137,17 @@ TEST_CASE("in a large sum of short rows, each thread reads at most 128 bytes") {
     CHECK(cost.first_kernel == typeid(direct_reduction<row_walker<type_list<>, floats>>));
     CHECK(cost.first_blocks * tuning::reduce_threads * 128 >= rows * length * 4);
   }
+}
+
+TEST_CASE("rows and columns that fill the GPU take no second launch") {
+  CHECK(cost_of({300, 20000}, along{1}).launches == 1);
+  CHECK(cost_of({3, 2000000}, along{1}).launches == 2);
+
+  const counting_runner aligned = cost_of({60, 200, 512}, along{1});
+  CHECK(aligned.launches == 1);
+  CHECK(aligned.first_kernel == typeid(column_reduction<floats>));
+  const counting_runner odd = cost_of({60, 200, 511}, along{1});
+  CHECK(odd.launches == 1);
+  CHECK(odd.first_kernel == typeid(direct_reduction<line_walker<floats>>));
+  CHECK(cost_of({100000, 64}, along{0}).launches == 2);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "devspan/engine/pieces.hpp"
+#include "devspan/engine/reduce/column_reduction.hpp"
 #include "devspan/engine/reduce/direct_reduction.hpp"
 #include "devspan/engine/reduce/line_walker.hpp"
 #include "devspan/engine/reduce/method.hpp"
@@ -23,6 +24,8 @@ class reduction_schedule<type_list<Leader, Others...>, StateBytes, Runner> {
   using inputs = type_list<Leader, Others...>;
   using types = operand_types<type_list<>, inputs>;
   static constexpr bool has_packs = types::is_packable && !Leader::is_index;
+  /// A thread keeps several states for each column of a strip, so they must be small.
+  static constexpr bool has_strips = has_packs && types::pack_length > 1 && StateBytes <= 16;
 
  public:
   reduction_schedule(const policy& rules, Runner& runner) noexcept
@@ -78,8 +81,9 @@ class reduction_schedule<type_list<Leader, Others...>, StateBytes, Runner> {
         return start(direct_reduction(walker, job, parts));
       }
     }
+    [[maybe_unused]] const int width = strip_width(job);
     if constexpr (types::is_stageable) {
-      if (goes_in_tiles(job, 1)) {
+      if (goes_in_tiles(job, width)) {
         const shared_sources sources(job.layout);
         const bool is_short = is_whole && job.is_short();
         const bool reads_packs = is_short && short_reduction<inputs>::reads_packs(job);
@@ -93,8 +97,25 @@ class reduction_schedule<type_list<Leader, Others...>, StateBytes, Runner> {
           return start(tile_reduction<inputs>(tile, job));
       }
     }
+    if constexpr (has_strips) {
+      if (width > 1) {
+        using body = column_reduction<inputs>;
+        const auto [steps, parts] = share_lines(job, width, body::batch_steps);
+        return start(body(job, steps, parts));
+      }
+    }
     const auto [steps, parts] = share_lines(job, 1, line_walker<inputs>::batch_steps);
     return start(direct_reduction(line_walker<inputs>(job.layout, steps), job, parts));
+  }
+
+  /// How many neighbouring results each thread would take, without tiles.
+  static int strip_width([[maybe_unused]] const reduction_job& job) noexcept {
+    if constexpr (has_strips) {
+      constexpr int width = column_reduction<inputs>::width;
+      const bool is_worth_it = job.layout.size() >= job.rules.reduce_strip_min_elements;
+      if (is_worth_it && suits_strips(job, width)) return width;
+    }
+    return 1;
   }
 
   /// Several launches share one buffer, of the most that any can need.
