@@ -62,8 +62,8 @@
 // These cut the compile time of users' files.
 //
 // - COLD marks what runs only on failure.
-// - COMPACT marks what runs rarely or before large work, such as planning, and is compiled for
-// size.
+// - COMPACT marks what runs rarely, and is compiled for size.
+// - PLANNING marks arithmetic that comes before much larger work. It is barely optimised.
 // - OUTLINED marks what is not worth a copy in each caller.
 #ifdef __GNUC__
 #define DEVSPAN_DETAIL_COLD __attribute__((cold, noinline))
@@ -73,6 +73,16 @@
 #define DEVSPAN_DETAIL_OUTLINED
 #endif
 #define DEVSPAN_DETAIL_COMPACT DEVSPAN_DETAIL_COLD
+
+// At -O3, g++ spends 8% of an `axpy`'s compile time on optimising its planning, which saves
+// half a microsecond of a large call. `flatten` keeps it from optimising the helpers apart. Before
+// g++ 12, `optimize` could undo the command line's other options.
+#if defined(__GNUC__) && __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && \
+    !defined(__NVCOMPILER) && !defined(__CUDA_ARCH__)
+#define DEVSPAN_DETAIL_PLANNING __attribute__((cold, noinline, flatten, optimize("Og")))
+#else
+#define DEVSPAN_DETAIL_PLANNING DEVSPAN_DETAIL_COLD
+#endif
 
 // Under DEVSPAN_DEBUG the typed views and the launches get other symbols. So the linker never takes
 // an unchecked copy of a function for a checked one, and a view cannot pass between the two kinds.

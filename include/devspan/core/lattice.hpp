@@ -16,7 +16,7 @@ enum class overlap : std::uint8_t { no, yes, unsure };
 /// The moves that one test may make: some milliseconds' worth.
 inline constexpr int overlap_budget = 1 << 15;
 
-DEVSPAN_DETAIL_COMPACT inline uintptr gcd(uintptr a, uintptr b) noexcept {
+DEVSPAN_DETAIL_PLANNING inline uintptr gcd(uintptr a, uintptr b) noexcept {
   while (b != 0) {
     const uintptr rest = a % b;
     a = b;
@@ -27,8 +27,8 @@ DEVSPAN_DETAIL_COMPACT inline uintptr gcd(uintptr a, uintptr b) noexcept {
 
 /// The `x` below `modulus` for which `factor * x` leaves the remainder that `product` does.
 /// `factor` and `modulus` share no divisor, and `modulus` is below 2^63.
-DEVSPAN_DETAIL_COMPACT inline uintptr modular_quotient(uintptr product, uintptr factor,
-                                                       uintptr modulus) noexcept {
+DEVSPAN_DETAIL_PLANNING inline uintptr modular_quotient(uintptr product, uintptr factor,
+                                                        uintptr modulus) noexcept {
   // Euclid's algorithm on two true statements of the form `times * x = gives`, until `times` is 1.
   struct statement {
     uintptr times;
@@ -53,7 +53,7 @@ DEVSPAN_DETAIL_COMPACT inline uintptr modular_quotient(uintptr product, uintptr 
 /// The set of sums `step[0] * i0 + step[1] * i1 + ...` with each `i` from 0 to its limit.
 class lattice {
  public:
-  DEVSPAN_DETAIL_COMPACT void add(uintptr step, uintptr limit) noexcept {
+  DEVSPAN_DETAIL_PLANNING void add(uintptr step, uintptr limit) noexcept {
     if (step == 0 || limit == 0) return;
     int at = size_++;
     for (; at > 0 && terms_[at - 1].step < step; --at) terms_[at] = terms_[at - 1];
@@ -62,7 +62,7 @@ class lattice {
 
   /// Whether some sum lies in [low, high]. Each move of the search is taken from `budget`. It
   /// changes the terms, so ask once.
-  DEVSPAN_DETAIL_COMPACT overlap reaches(uintptr low, uintptr high, int& budget) noexcept {
+  DEVSPAN_DETAIL_PLANNING overlap reaches(uintptr low, uintptr high, int& budget) noexcept {
     add(1, high - low);  // which makes up the difference, so that the target is exactly `high`
     merge_terms();
     return search((uintptr{1} << size_) - 1, high, budget);
@@ -121,8 +121,8 @@ class lattice {
 
   /// What `part` leaves of `target` must be within the reach of `rest`, and a multiple of its
   /// divisor. The second condition sets the period here; `search` finds where it starts.
-  DEVSPAN_DETAIL_COMPACT static shares shares_of(const group& part, const group& rest,
-                                                 uintptr target, uintptr common_divisor) noexcept {
+  DEVSPAN_DETAIL_PLANNING static shares shares_of(const group& part, const group& rest,
+                                                  uintptr target, uintptr common_divisor) noexcept {
     const uintptr shortfall = target - smaller(target, rest.reach);
     return {part, ceil_div(shortfall, part.divisor), smaller(part.reach, target) / part.divisor,
             rest.divisor / common_divisor};
@@ -134,8 +134,8 @@ class lattice {
   /// one term, or all the terms down to some step, it takes that with the fewest shares. The second
   /// kind is what separates an array's outer axes from its inner ones.
   // NOLINTNEXTLINE(misc-no-recursion): each level has fewer terms
-  DEVSPAN_DETAIL_COMPACT overlap search(uintptr members, uintptr target,
-                                        int& budget) const noexcept {
+  DEVSPAN_DETAIL_PLANNING overlap search(uintptr members, uintptr target,
+                                         int& budget) const noexcept {
     group from[capacity + 1];  // the members from each term on
     from[size_] = {};
     for (int at = size_ - 1; at >= 0; --at) from[at] = single(at, members).with(from[at + 1]);

@@ -40,10 +40,9 @@ struct footprint {
   }
 };
 
-/// Whether some byte belongs to both.
-inline overlap find_overlap(const footprint& a, const footprint& b) noexcept {
-  if (a.last_byte() < b.first_byte() || b.last_byte() < a.first_byte()) return overlap::no;
-
+/// `find_overlap`, for two whose ranges of bytes meet.
+DEVSPAN_DETAIL_PLANNING inline overlap search_overlap(const footprint& a,
+                                                      const footprint& b) noexcept {
   // Walk up from a's first byte and down from b's last: a shared byte is where the walks meet.
   lattice sums;
   for (const footprint* view : {&a, &b}) {
@@ -55,6 +54,12 @@ inline overlap find_overlap(const footprint& a, const footprint& b) noexcept {
   const uintptr within_elements = magnitude(a.element_size + b.element_size - 2);
   int budget = overlap_budget;
   return sums.reaches(distance - smaller(distance, within_elements), distance, budget);
+}
+
+/// Whether some byte belongs to both.
+inline overlap find_overlap(const footprint& a, const footprint& b) noexcept {
+  const bool lie_apart = a.last_byte() < b.first_byte() || b.last_byte() < a.first_byte();
+  return lie_apart ? overlap::no : search_overlap(a, b);
 }
 
 /// Whether two different indices of one view name the same element.

@@ -20,7 +20,7 @@ struct operand_census {
   index_t transposed = 0;
   bool run_along_rows = true;  ///< each is dense along axis 0, or stands still
 
-  DEVSPAN_DETAIL_COMPACT explicit operand_census(const plan& layout) noexcept {
+  DEVSPAN_DETAIL_PLANNING explicit operand_census(const plan& layout) noexcept {
     for (int k = 0; k < layout.operand_count; ++k) {
       const plan::operand& operand = layout.operands[k];
       if (!operand.has_memory()) continue;
@@ -89,9 +89,9 @@ inline stepping stencil_stepping(const shared_sources& sources) noexcept {
 }
 
 /// The best method for a large plan that is not dense. `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COMPACT inline method choose_method(const shared_sources& sources, int pack_length,
-                                                   bool can_be_stencil,
-                                                   const policy& rules) noexcept {
+DEVSPAN_DETAIL_PLANNING inline method choose_method(const shared_sources& sources, int pack_length,
+                                                    bool can_be_stencil,
+                                                    const policy& rules) noexcept {
   const plan& layout = sources.layout();
   const operand_census operands(layout);
   // The row walker would load each shifted view of an array twice over.
@@ -105,8 +105,8 @@ DEVSPAN_DETAIL_COMPACT inline method choose_method(const shared_sources& sources
 }
 
 /// Many operands get a larger tile, and a small array smaller ones, enough to fill the GPU.
-DEVSPAN_DETAIL_COMPACT inline index_t tile_budget(const shared_sources& sources,
-                                                  const policy& rules) noexcept {
+DEVSPAN_DETAIL_PLANNING inline index_t tile_budget(const shared_sources& sources,
+                                                   const policy& rules) noexcept {
   const plan& layout = sources.layout();
   index_t wanted = 0;
   index_t bytes = 0;

@@ -26,8 +26,8 @@ inline index_t piece_extent(const plan& whole, int axis, index_t limit) noexcept
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each axis
-DEVSPAN_DETAIL_COMPACT inline void cut_up(const plan& whole, index_t limit, cut_along rule,
-                                          piece_visitor visit) {
+DEVSPAN_DETAIL_PLANNING inline void cut_up(const plan& whole, index_t limit, cut_along rule,
+                                           piece_visitor visit) {
   const index_t size = whole.size();
   if (size <= limit) return visit.call(visit.self, whole);
   int axis = whole.rank - 1;

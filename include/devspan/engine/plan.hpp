@@ -91,7 +91,7 @@ struct plan {
 
   /// Whether every address and stride is a multiple of its element's size. The answer holds for
   /// sizes that are powers of two.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT bool is_aligned() const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING bool is_aligned() const noexcept {
     for (int k = 0; k < operand_count; ++k) {
       if ((address_bits(k, 0) & magnitude(operands[k].element_size - 1)) != 0) return false;
     }
@@ -120,7 +120,7 @@ struct plan {
 
   /// Operand `k` is transposed if the plan's order leaves its sectors after a few elements, and a
   /// slower axis comes back to them. Returns that axis, or else 0.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int transposed_axis(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int transposed_axis(int k) const noexcept {
     const operand& moving = operands[k];
     index_t span = moving.element_size;
     index_t covered = 1;
@@ -146,7 +146,7 @@ struct plan {
   }
 
   /// The `transposed_axis` of the first operand that has one.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int transposed_axis() const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int transposed_axis() const noexcept {
     for (int k = 1; k < operand_count; ++k) {
       if (const int axis = transposed_axis(k); axis > 0) return axis;
     }
@@ -197,7 +197,7 @@ struct plan {
     }
   }
 
-  DEVSPAN_DETAIL_COMPACT void flip(int axis) noexcept {
+  DEVSPAN_DETAIL_PLANNING void flip(int axis) noexcept {
     restrict_axis(axis, extents[axis] - 1, extents[axis]);
     for (int k = 0; k < operand_count; ++k) operands[k].strides[axis] *= -1;
   }

@@ -109,7 +109,7 @@ struct policy {
   index_t rows_per_partial = 64;                      ///< of a column sum, for its accuracy
 };
 
-inline policy hopper_policy(const gpu_limits& gpu) noexcept {
+DEVSPAN_DETAIL_PLANNING inline policy hopper_policy(const gpu_limits& gpu) noexcept {
   policy rules{};
   rules.gpu = gpu;
   // In a graph, 2^19 transposed floats take 3.2 us one at a time and 5.8 in tiles.

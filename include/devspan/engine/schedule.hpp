@@ -12,8 +12,8 @@ namespace detail {
 
 /// Returns whether a faster walker than the general one took the plan.
 template <class Outputs, class Inputs, class Launch>
-DEVSPAN_DETAIL_COMPACT bool schedule_large(const plan& layout, const policy& rules,
-                                           const Launch& launch) {
+DEVSPAN_DETAIL_PLANNING bool schedule_large(const plan& layout, const policy& rules,
+                                            const Launch& launch) {
   using types = operand_types<Outputs, Inputs>;
   const shared_sources sources(layout);
   const bool can_be_stencil =

@@ -37,8 +37,8 @@ inline bool prefers_row_walker(const reduction_job& job, index_t pack_length) no
 }
 
 /// Whether the row walker should read a job. `pack_length` is 0 if there can be no packs.
-DEVSPAN_DETAIL_COMPACT inline bool goes_in_rows(const reduction_job& job,
-                                                int pack_length) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool goes_in_rows(const reduction_job& job,
+                                                 int pack_length) noexcept {
   return pack_length > 0 && job.layout.transposed_axis() == 0 &&
          suits_rows(job.layout, pack_length) && prefers_row_walker(job, pack_length);
 }
@@ -76,8 +76,8 @@ inline bool is_worth_tiling(const tile_plan& tile, const reduction_job& job) noe
   return tile.size() >= tuning::tile_threads && (longest >= 16 || !has_wide_columns);
 }
 
-DEVSPAN_DETAIL_COMPACT inline index_t tile_budget(const reduction_job& job,
-                                                  bool is_short) noexcept {
+DEVSPAN_DETAIL_PLANNING inline index_t tile_budget(const reduction_job& job,
+                                                   bool is_short) noexcept {
   const policy& rules = job.rules;
   const index_t room = is_short ? rules.tile_bytes : rules.gpu.shared_for(job.resident_tiles()) / 2;
   // A thread of the short kernel wants four results. A sum down 10 rows of 451,584 halves takes

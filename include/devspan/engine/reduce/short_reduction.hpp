@@ -13,8 +13,8 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// Whether each result is one dense row of whole, aligned packs, in every input that has memory.
-DEVSPAN_DETAIL_COMPACT inline bool are_rows_of_whole_packs(const reduction_job& job,
-                                                           int pack_length) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool are_rows_of_whole_packs(const reduction_job& job,
+                                                            int pack_length) noexcept {
   const plan& layout = job.layout;
   for (int k = 0; k < layout.operand_count; ++k) {
     const plan::operand& input = layout.operands[k];
@@ -32,7 +32,7 @@ struct short_table {
 
   /// The elements are listed in the order of the last operand's strides, so that `argmax`'s index
   /// grows.
-  DEVSPAN_DETAIL_COMPACT short_table(const tile_plan& tile, int reduced_rank, int k) noexcept {
+  DEVSPAN_DETAIL_PLANNING short_table(const tile_plan& tile, int reduced_rank, int k) noexcept {
     const plan& layout = tile.layout();
     const plan::operand& last = layout.operands[layout.operand_count - 1];
     index_t listed = 1;
@@ -64,7 +64,7 @@ class short_reduction<type_list<In...>> {
  public:
   static constexpr int threads = tuning::tile_threads;
 
-  DEVSPAN_DETAIL_COMPACT short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
+  DEVSPAN_DETAIL_PLANNING short_reduction(const tile_plan& tile, const reduction_job& job) noexcept
       : short_reduction(tile, job, tile_order::along_runs(tile)) {}
 
   static bool reads_packs(const reduction_job& job) noexcept {
@@ -102,8 +102,8 @@ class short_reduction<type_list<In...>> {
     index_t result_stride;
   };
 
-  DEVSPAN_DETAIL_COMPACT short_reduction(const tile_plan& tile, const reduction_job& job,
-                                         const tile_order& order) noexcept
+  DEVSPAN_DETAIL_PLANNING short_reduction(const tile_plan& tile, const reduction_job& job,
+                                          const tile_order& order) noexcept
       : shared_bytes_(tile.shared_bytes()),
         length_(static_cast<u32>(tile.size() / tile.kept_size())),
         reads_packs_(reads_packs(job)),

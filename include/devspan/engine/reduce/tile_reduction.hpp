@@ -24,8 +24,8 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// Long blocks should come in whole waves, or the last few would have the GPU to themselves.
-DEVSPAN_DETAIL_COMPACT inline index_t splits_for_tiles(const reduction_job& job, index_t ranges,
-                                                       index_t tiles) noexcept {
+DEVSPAN_DETAIL_PLANNING inline index_t splits_for_tiles(const reduction_job& job, index_t ranges,
+                                                        index_t tiles) noexcept {
   const index_t resident = job.rules.gpu.multiprocessors * job.resident_tiles();
   const auto time_with = [&](index_t splits) {  // in tiles
     const index_t waves = ceil_div(ranges * splits, resident);
@@ -53,7 +53,7 @@ class tile_reduction<type_list<In...>> {
  public:
   static constexpr int threads = tuning::tile_threads;
 
-  DEVSPAN_DETAIL_COMPACT tile_reduction(const tile_plan& tile, const reduction_job& job) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_reduction(const tile_plan& tile, const reduction_job& job) noexcept
       : tile_reduction(tile, job, kept_first(tile, job.reduced_rank)) {}
 
   [[nodiscard]] u32 splits() const noexcept { return splits_; }
@@ -135,8 +135,8 @@ class tile_reduction<type_list<In...>> {
     return order;
   }
 
-  DEVSPAN_DETAIL_COMPACT tile_reduction(const tile_plan& tile, const reduction_job& job,
-                                        const tile_order& order) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_reduction(const tile_plan& tile, const reduction_job& job,
+                                         const tile_order& order) noexcept
       : seats_(tile.kept_size(), threads / tile.kept_size(), job.is_columnar),
         stage_bytes_(static_cast<u32>(tile.shared_bytes())),
         grid_(tile, order),

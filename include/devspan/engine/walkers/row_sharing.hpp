@@ -7,8 +7,8 @@ DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 /// Whether operand `k` has dense rows, whose packs start at the same elements as the leader's.
-DEVSPAN_DETAIL_COMPACT inline bool packs_with_leader(const plan& layout, int k,
-                                                     int pack_length) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool packs_with_leader(const plan& layout, int k,
+                                                      int pack_length) noexcept {
   const plan::operand& leader = layout.operands[0];
   const plan::operand& other = layout.operands[k];
   const auto in_elements = [](uintptr bytes, const plan::operand& operand) {
@@ -31,7 +31,7 @@ inline bool has_whole_packs(const plan& layout, int k, index_t pack_length) noex
 }
 
 /// Inputs can be shifted into place, but every output must fall into packs as the leader does.
-DEVSPAN_DETAIL_COMPACT inline bool suits_rows(const plan& layout, int pack_length) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool suits_rows(const plan& layout, int pack_length) noexcept {
   for (int k = 0; k < layout.operand_count; ++k) {
     const bool must_pack = k == 0 || layout.operands[k].use == role::written;
     if (must_pack && !packs_with_leader(layout, k, pack_length)) return false;
@@ -41,8 +41,8 @@ DEVSPAN_DETAIL_COMPACT inline bool suits_rows(const plan& layout, int pack_lengt
 
 /// How the threads of one row share its packs.
 struct row_sharing {
-  DEVSPAN_DETAIL_COMPACT row_sharing(const plan& layout, u32 pack_length, u32 packs_each,
-                                     u32 block_threads) noexcept
+  DEVSPAN_DETAIL_PLANNING row_sharing(const plan& layout, u32 pack_length, u32 packs_each,
+                                      u32 block_threads) noexcept
       : length(static_cast<u32>(layout.extents[0])) {
     const bool rows_start_on_lines = layout.address_bits(0, 1) % 128 == 0;
     // In a long row, a few idle threads at the start put every warp on whole 128-byte lines.

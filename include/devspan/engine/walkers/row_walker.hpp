@@ -35,7 +35,7 @@ class row_walker<type_list<Out...>, type_list<In...>> {
  public:
   static constexpr int threads = tuning::row_threads;
 
-  DEVSPAN_DETAIL_COMPACT explicit row_walker(const plan& layout) noexcept
+  DEVSPAN_DETAIL_PLANNING explicit row_walker(const plan& layout) noexcept
       : row_(layout, length, packs, threads),
         shares_(row_.threads.divisor() * static_cast<u32>(layout.size() / row_.length)),
         rows_(layout) {

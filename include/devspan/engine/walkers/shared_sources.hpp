@@ -17,7 +17,7 @@ namespace detail {
 
 class shared_sources {
  public:
-  DEVSPAN_DETAIL_COMPACT explicit shared_sources(const plan& layout) noexcept : layout_(layout) {
+  DEVSPAN_DETAIL_PLANNING explicit shared_sources(const plan& layout) noexcept : layout_(layout) {
     for (int k = 0; k < layout.operand_count; ++k) {
       const auto [low, high] = layout.bounds(k);
       const bool is_input = layout.operands[k].use == role::read;
@@ -55,7 +55,7 @@ class shared_sources {
   [[nodiscard]] index_t byte_shift(int k) const noexcept { return from_corner(k, in_bytes); }
 
   /// The address at which the box starts.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT uintptr corner(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING uintptr corner(int k) const noexcept {
     index_t offset = byte_shift(k);
     for (int axis = 0; axis < layout_.rank; ++axis) {
       offset += shift(k, axis) * layout_.operands[k].strides[axis];
@@ -95,7 +95,7 @@ class shared_sources {
   }
 
   /// Lets `k` share the box of `j`, which has the same strides, if it can.
-  void join(int j, int k) noexcept {
+  DEVSPAN_DETAIL_PLANNING void join(int j, int k) noexcept {
     member& box = members_[j];
     member& joiner = members_[k];
     if (layout_.operands[k].use == role::updated && layout_.coincide(j, k)) {

@@ -38,7 +38,7 @@ class stencil_walker<type_list<Out...>, type_list<In...>> {
   static constexpr int threads = tuning::general_threads;
 
   /// A thread may take any number of steps.
-  DEVSPAN_DETAIL_COMPACT stencil_walker(const plan& layout, const stepping& along) noexcept
+  DEVSPAN_DETAIL_PLANNING stencil_walker(const plan& layout, const stepping& along) noexcept
       : distances_{layout.operands[In::number].address - layout.operands[first_input].address...},
         map_(layout, along) {}
 

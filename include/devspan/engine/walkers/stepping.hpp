@@ -63,7 +63,8 @@ inline int roomy_axis(const plan& layout, int rank, index_t steps) noexcept {
 /// Steps after each of which a warp still starts at a multiple of 32 elements, counted in the
 /// plan's order, or as near to that as any axis allows. Where the output has gaps, a sector that
 /// two warps each write a part of costs up to a third more time.
-inline stepping aligned_stepping(const plan& layout, index_t steps) noexcept {
+DEVSPAN_DETAIL_PLANNING inline stepping aligned_stepping(const plan& layout,
+                                                         index_t steps) noexcept {
   const auto alignment_of = [](index_t elements) {
     return smaller<index_t>(elements & -elements, warp_threads);
   };
@@ -86,7 +87,7 @@ inline stepping aligned_stepping(const plan& layout, index_t steps) noexcept {
 }
 
 /// Whether the leader is short runs that lie far apart, and too many of them for the caches.
-inline bool is_sparse(const plan& layout, const policy& rules) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool is_sparse(const plan& layout, const policy& rules) noexcept {
   const index_t solid = layout.solid_bytes(0);
   const index_t runs = layout.size() / (solid / layout.operands[0].element_size);
   const index_t touched = runs * round_up<index_t>(solid, sector_bytes);
@@ -99,7 +100,8 @@ inline bool is_sparse(const plan& layout, const policy& rules) noexcept {
 /// caches. Memory is written in whole sectors, so L2 must read each one that is only partly stored.
 /// It does so far more efficiently when it is asked to prefetch them, unless the call reads them
 /// too.
-inline bool wants_prefetch(const plan& layout, const policy& rules) noexcept {
+DEVSPAN_DETAIL_PLANNING inline bool wants_prefetch(const plan& layout,
+                                                   const policy& rules) noexcept {
   for (int k = 1; k < layout.operand_count; ++k) {
     if (layout.coincide(0, k)) return false;
   }

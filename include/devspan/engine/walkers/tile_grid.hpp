@@ -14,7 +14,7 @@ struct tile_order {
   end_bits bits{};
 
   /// Adds an axis, unless it is -1, whole or there already.
-  DEVSPAN_DETAIL_COMPACT void add(const tile_plan& tile, int axis) noexcept {
+  DEVSPAN_DETAIL_PLANNING void add(const tile_plan& tile, int axis) noexcept {
     if (axis < 0 || !tile.is_cut(axis) || bits.of[axis] != 0) return;
     bits.of[axis] = 1U << count;
     axes[count++] = axis;
@@ -22,7 +22,7 @@ struct tile_order {
 
   /// Tiles that continue each other's runs are launched close together, so that a sector which
   /// they share is still in L2 for the second. A short axis delays the others least.
-  DEVSPAN_DETAIL_COMPACT static tile_order along_runs(const tile_plan& tile) noexcept {
+  DEVSPAN_DETAIL_PLANNING static tile_order along_runs(const tile_plan& tile) noexcept {
     const plan& layout = tile.layout();
     const int own = tile.first_cut(0);
     const index_t own_count = own < 0 ? 0 : tile.tile_count(own);
@@ -48,8 +48,8 @@ class tile_grid {
   struct offsets {
     int of[static_cast<std::size_t>(count)];
 
-    DEVSPAN_DETAIL_COMPACT static offsets along(const tile_plan& tile, int axis,
-                                                u32 steps = 1) noexcept {
+    DEVSPAN_DETAIL_PLANNING static offsets along(const tile_plan& tile, int axis,
+                                                 u32 steps = 1) noexcept {
       offsets result{};
       for (int k = 0; k < count; ++k) {
         result.of[k] = static_cast<int>(index_t{tile.region_of(k).shared_strides[axis]} * steps);
@@ -85,7 +85,7 @@ class tile_grid {
     }
   };
 
-  DEVSPAN_DETAIL_COMPACT tile_grid(const tile_plan& tile, const tile_order& order) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_grid(const tile_plan& tile, const tile_order& order) noexcept
       : corners_(tile.layout()) {
     for (int at = 0; at < order.count; ++at) {
       const int axis = order.axes[at];

@@ -40,7 +40,7 @@ DEVSPAN_DETAIL_INLINE tile_place chunk_at(const tile_place& place) noexcept {
 class tile_loader {
  public:
   tile_loader() = default;
-  DEVSPAN_DETAIL_COMPACT tile_loader(const tile_plan& tile, const end_bits& bits, int k) noexcept {
+  DEVSPAN_DETAIL_PLANNING tile_loader(const tile_plan& tile, const end_bits& bits, int k) noexcept {
     const tile_runs runs(tile, bits, k, tuning::tile_gap_bytes);
     sweep_ = tile_sweep(runs, runs.chunk_count());
     bytes_ = {tile.sources().low(k), tile.sources().high(k)};
@@ -94,7 +94,7 @@ class tile_loader {
 class tile_storer {
  public:
   tile_storer() = default;
-  DEVSPAN_DETAIL_COMPACT tile_storer(const tile_plan& tile, const end_bits& bits, int k) noexcept {
+  DEVSPAN_DETAIL_PLANNING tile_storer(const tile_plan& tile, const end_bits& bits, int k) noexcept {
     const tile_runs runs(tile, bits, k, 0);
     if (runs.whole.bytes >= chunk_bytes) wholes_ = tile_sweep(runs, runs.chunk_count());
     const index_t size = tile.layout().operands[k].element_size;

@@ -48,8 +48,8 @@ class tile_plan {
   };
 
   /// Grows the tile while it fits `budget` bytes of shared memory.
-  DEVSPAN_DETAIL_COMPACT tile_plan(const shared_sources& sources, index_t budget,
-                                   reduced_axes reduced = {max_rank, false}) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_plan(const shared_sources& sources, index_t budget,
+                                    reduced_axes reduced = {max_rank, false}) noexcept
       : layout_(sources.layout()),
         sources_(sources),
         first_kept_(smaller(reduced.rank, layout_.rank)),
@@ -104,7 +104,7 @@ class tile_plan {
   }
 
   /// Where operand `k`'s own element (0, 0, ...) lies, in a region that it may share.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int first_place(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int first_place(int k) const noexcept {
     index_t place = regions_[k].origin + sources_.byte_shift(k);
     for (int axis = 0; axis < layout_.rank; ++axis) {
       place += sources_.shift(k, axis) * regions_[k].shared_strides[axis];
@@ -113,7 +113,7 @@ class tile_plan {
   }
 
   /// How many of operand `k`'s fastest axes make up a run with gaps of at most `gap` bytes.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int run_rank(int k, index_t gap) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int run_rank(int k, index_t gap) const noexcept {
     index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       const int axis = regions_[k].axes[at];
@@ -127,7 +127,7 @@ class tile_plan {
   }
 
   /// The axis along which the next tile continues operand `k`'s runs, or -1.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT int first_cut(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int first_cut(int k) const noexcept {
     for (int at = 0; at < regions_[k].axis_count; ++at) {
       if (is_cut(regions_[k].axes[at])) return regions_[k].axes[at];
     }
@@ -135,7 +135,7 @@ class tile_plan {
   }
 
   /// Whether operand `k` uses most of each cache line that it touches, in this tile or another.
-  [[nodiscard]] DEVSPAN_DETAIL_COMPACT bool uses_whole_lines(int k) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING bool uses_whole_lines(int k) const noexcept {
     index_t span = sources_.width(k);
     for (int at = 0; at < regions_[k].axis_count && span < tuning::line_fill_min_bytes; ++at) {
       const int axis = regions_[k].axes[at];
@@ -158,7 +158,7 @@ class tile_plan {
   }
 
   /// Always lengthens the shortest run. An axis that could not grow is not tried again.
-  void grow(index_t budget) noexcept {
+  DEVSPAN_DETAIL_PLANNING void grow(index_t budget) noexcept {
     unsigned stuck = 0;
     for (int axis = neediest_axis(stuck); axis >= 0; axis = neediest_axis(stuck)) {
       const index_t before = extents_[axis];
@@ -186,7 +186,7 @@ class tile_plan {
 
   /// The axis that lengthens the shortest run, or that has the most halo for its length; failing
   /// that, any that can still grow; or -1.
-  [[nodiscard]] int neediest_axis(unsigned stuck) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING int neediest_axis(unsigned stuck) const noexcept {
     const auto can_grow = [&](int axis) { return is_cut(axis) && (stuck >> axis & 1U) == 0; };
     int neediest = -1;
     index_t shortest = index_max;
@@ -212,7 +212,7 @@ class tile_plan {
     return neediest;
   }
 
-  DEVSPAN_DETAIL_COMPACT bool try_extent(int axis, index_t extent, index_t budget) noexcept {
+  DEVSPAN_DETAIL_PLANNING bool try_extent(int axis, index_t extent, index_t budget) noexcept {
     if (extent == extents_[axis]) return true;
     const index_t before = std::exchange(extents_[axis], extent);
     int rank = 0;
@@ -227,7 +227,7 @@ class tile_plan {
   }
 
   /// The least extent that needs no more tiles, kept to whole sectors where it was.
-  [[nodiscard]] index_t balanced(int axis) const noexcept {
+  [[nodiscard]] DEVSPAN_DETAIL_PLANNING index_t balanced(int axis) const noexcept {
     // A long reduction shares its kept axes out among blocks, where evenness matters more.
     const bool is_shared_out = axis >= first_kept_ && most_kept_ < max_tile_size;
     index_t unit = 1;
@@ -241,7 +241,7 @@ class tile_plan {
   }
 
   /// Places every region, and returns their total size.
-  DEVSPAN_DETAIL_COMPACT index_t lay_out() noexcept {
+  DEVSPAN_DETAIL_PLANNING index_t lay_out() noexcept {
     index_t used = 0;
     for (int k = 0; k < layout_.operand_count; ++k) {
       if (!layout_.operands[k].has_memory()) continue;
@@ -271,7 +271,7 @@ class tile_plan {
   }
 
   /// Places operand `k`'s region from `start` on, and returns its end.
-  index_t lay_out(int k, index_t start) noexcept {
+  DEVSPAN_DETAIL_PLANNING index_t lay_out(int k, index_t start) noexcept {
     region& part = regions_[k];
     const int in_run = run_rank(k, tuning::tile_gap_bytes);
     index_t span = sources_.width(k);

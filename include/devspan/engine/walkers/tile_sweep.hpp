@@ -70,8 +70,8 @@ struct tile_runs {
   };
 
   /// A run may have gaps of up to `gap` bytes.
-  DEVSPAN_DETAIL_COMPACT tile_runs(const tile_plan& tile, const end_bits& bits, int k,
-                                   index_t gap) noexcept {
+  DEVSPAN_DETAIL_PLANNING tile_runs(const tile_plan& tile, const end_bits& bits, int k,
+                                    index_t gap) noexcept {
     const plan::operand& operand = tile.layout().operands[k];
     const tile_plan::region& part = tile.region_of(k);
     const int in_run = tile.run_rank(k, gap);
@@ -117,7 +117,7 @@ class tile_sweep {
   tile_sweep() = default;
 
   /// A run with more `chunks` than a warp or two has threads is cut into segments: one more axis.
-  DEVSPAN_DETAIL_COMPACT tile_sweep(tile_runs runs, int chunks) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_sweep(tile_runs runs, int chunks) noexcept
       : whole_(runs.whole), last_(runs.last), end_bit_(runs.end_bit) {
     const int lanes = chunks <= 64 ? chunks : 32;
     if (lanes < chunks || runs.rank == 0) {

@@ -23,7 +23,7 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
  public:
   static constexpr int threads = tuning::tile_threads;
 
-  DEVSPAN_DETAIL_COMPACT explicit tile_walker(const tile_plan& tile) noexcept
+  DEVSPAN_DETAIL_PLANNING explicit tile_walker(const tile_plan& tile) noexcept
       : tile_walker(tile, tile_order::along_runs(tile)) {}
 
   [[nodiscard]] u32 blocks() const noexcept { return grid_.tile_count(); }
@@ -65,7 +65,7 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
     offsets strides;
   };
 
-  DEVSPAN_DETAIL_COMPACT tile_walker(const tile_plan& tile, const tile_order& order) noexcept
+  DEVSPAN_DETAIL_PLANNING tile_walker(const tile_plan& tile, const tile_order& order) noexcept
       : shared_bytes_(tile.shared_bytes()), grid_(tile, order) {
     for (int k = 0; k < types::output_count; ++k) storers_[k] = tile_storer(tile, order.bits, k);
     share_elements(tile, order.bits);
@@ -74,7 +74,8 @@ class tile_walker<type_list<Out...>, type_list<In...>> {
   /// A thread decodes one place in the other axes, and loops along the longest. If that is an
   /// operand's fastest, up to four threads take turns along it, so that a warp covers a 4 x 8
   /// patch, which spreads over the banks in either operand's order.
-  DEVSPAN_DETAIL_COMPACT void share_elements(const tile_plan& tile, const end_bits& bits) noexcept {
+  DEVSPAN_DETAIL_PLANNING void share_elements(const tile_plan& tile,
+                                              const end_bits& bits) noexcept {
     const auto describe = [&](int axis) {
       return shared_axis{{tile, bits, axis}, offsets::along(tile, axis)};
     };
