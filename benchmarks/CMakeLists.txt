@@ -16,6 +16,7 @@ if(DEVSPAN_BUILD_PYTHON)
     COMMAND ${python} layouts.py --chart "${PROJECT_BINARY_DIR}/layouts.svg"
     COMMAND ${python} elementwise.py
     COMMAND ${python} reductions.py
+    COMMAND ${python} reductions_sweep.py
     COMMAND ${python} rows.py --chart "${PROJECT_BINARY_DIR}/rows.svg"
     COMMAND ${python} rows_sweep.py
     COMMAND ${python} host.py

@@ -1,4 +1,4 @@
-// What reductions.py calls.
+// What reductions.py and reductions_sweep.py call.
 #include "devspan/reductions.hpp"
 #include "typed.hpp"
 
@@ -29,16 +29,26 @@ void def_max(nanobind::module_& m) {
   });
 }
 
+template <class T>
+void def_argmax(nanobind::module_& m) {
+  m.def("argmax", [](const tensor<const T>& x, const nanobind::tuple& axes,
+                     const tensor<index_t>& result) { argmax(x, axes_of(axes), result); });
+}
+
 }  // namespace
 
 NB_MODULE(bench_reductions, m) {
   def_sum<__half>(m);
+  def_sum<__nv_bfloat16>(m);
   def_sum<float>(m);
   def_sum<double>(m);
   def_max<std::uint8_t>(m);
   def_max<__half>(m);
-  m.def("argmax", [](const tensor<const __half>& x, const nanobind::tuple& axes,
-                     const tensor<index_t>& result) { argmax(x, axes_of(axes), result); });
+  def_max<__nv_bfloat16>(m);
+  def_max<float>(m);
+  def_argmax<__half>(m);
+  def_argmax<__nv_bfloat16>(m);
+  def_argmax<float>(m);
 
   m.def("sum_all", [](matrix x, scalar result) { sum(x, result); });
   m.def("dot_all", [](matrix x, matrix y, scalar result) { dot(x, y, result); });
