@@ -60,6 +60,10 @@ def torch_blend(y: torch.Tensor, *inputs: torch.Tensor) -> None:
             torch_blend(y, y, *inputs[3:])
 
 
+def torch_box_filter(x: torch.Tensor, y: torch.Tensor) -> None:
+    torch.ops.aten.avg_pool2d.out(x[None], [3, 3], [1, 1], out=y[None])
+
+
 def blend(name: str, y: torch.Tensor, *inputs: torch.Tensor) -> Race:
     return Race(name, y, partial(ours.blend, y, *inputs), partial(torch_blend, y, *inputs))
 
@@ -79,6 +83,8 @@ def narrow_races() -> Iterator[Race]:
     x, y = (fresh(F32, 2**20, 256)[:, 1:33] for _ in range(2))
     yield axpy("on columns 1 to 32 of 256, f32", x, y)
     yield blend("RGB into RGBA, u8", fresh(U8, 2**24, 4)[:, :3], fresh(U8, 2**24, 3))
+    y = fresh(F32, 2**24, 4)[:, :3]
+    yield Race("`fill` of 3 columns of 4, f32", y, partial(ours.fill, y, 3), partial(y.fill_, 3))
 
 
 def operand_races() -> Iterator[tuple[Race, int]]:
@@ -86,6 +92,10 @@ def operand_races() -> Iterator[tuple[Race, int]]:
     x, y = fresh(F32, 384, 384, 384), fresh(F32, 384, 384, 384)[1:-1, 1:-1, 1:-1]
     calls = partial(ours.stencil, x, y), partial(ours.plain_stencil, x, y)
     yield Race("7-point stencil on 384^3 f32, beside a plain kernel", y, *calls), 8 * y.numel()
+
+    x, y = fresh(F32, 12000, 12000), fresh(F32, 11998, 11998)
+    calls = partial(ours.box_filter, x, y), partial(torch_box_filter, x, y)
+    yield Race("3 x 3 box filter on 12000^2 f32, beside PyTorch", y, *calls), 8 * y.numel()
 
     frame, planes = fresh(U8, 3240, 3840), fresh(F16, 3, 2160, 3840)
     calls = partial(ours.nv12, frame, planes), partial(ours.plain_nv12, frame, planes)

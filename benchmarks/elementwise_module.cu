@@ -66,6 +66,22 @@ __global__ void plain_stencil(const float* __restrict__ x, float* __restrict__ y
       laplacian{}(*c, *(c - plane), *(c + plane), *(c - n), *(c + n), *(c - 1), *(c + 1));
 }
 
+struct average {
+  template <class... Floats>
+  __device__ float operator()(Floats... values) const {
+    return (values + ...) * (1.0F / sizeof...(values));
+  }
+};
+
+void box_filter(strided_view<const float, 2> x, strided_view<float, 2> y) {
+  const auto moved = [&](int i, int j) {
+    return x.slice(0, i, i + y.extent(0)).slice(1, j, j + y.extent(1));
+  };
+  transform(std::tuple{moved(0, 0), moved(0, 1), moved(0, 2), moved(1, 0), moved(1, 1), moved(1, 2),
+                       moved(2, 0), moved(2, 1), moved(2, 2)},
+            y, average{});
+}
+
 struct adam {
   __device__ float3 operator()(float weight, float gradient, float mean, float square) const {
     const float m = 0.9F * mean + 0.1F * gradient;
@@ -104,6 +120,8 @@ NB_MODULE(bench_elementwise, m) {
   def_blend<float, float, float, float, float, float, float, float, float, float>(m);
   def_blend<float, __half, float, u8, double, __half, float>(m);
 
+  m.def("fill", [](const tensor<float>& y, float value) { fill(y, value); });
+  m.def("box_filter", box_filter);
   m.def("stencil", stencil);
   m.def("plain_stencil", [](cube x, cube y) {
     const int n = narrow<int>(x.extent(0));

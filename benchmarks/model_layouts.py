@@ -45,7 +45,8 @@ class Layout:
         return self.over(torch.empty(self.span, dtype=dtype, device="cuda"))
 
 
-def _dense(name: str, *shape: int) -> Layout:
+def dense(name: str, *shape: int) -> Layout:
+    """Return a row-major layout."""
     return Layout(name, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
 
 
@@ -70,13 +71,13 @@ def _batch(size: int, *item: int) -> tuple[int, ...]:
 
 def _tokens(dice: random.Random, size: int) -> Layout:
     length, width = dice.choice(SEQUENCE_LENGTHS), dice.choice(WIDTHS)
-    return _dense("tokens", *dice.choice([_batch(size, width), _batch(size, length, width)]))
+    return dense("tokens", *dice.choice([_batch(size, width), _batch(size, length, width)]))
 
 
 def _half_of_tokens(dice: random.Random, size: int) -> Layout:
     """Return the gate or the value of a gated activation."""
     count, width = _batch(size, dice.choice(WIDTHS))
-    both = _dense("half of tokens", count, 2 * width)
+    both = dense("half of tokens", count, 2 * width)
     return _sliced(both, 1, dice.choice([0, width]), width)
 
 
@@ -84,14 +85,14 @@ def _logits(dice: random.Random, size: int) -> Layout:
     """Return logits, whose rows may be padded to a multiple of 64."""
     count, vocabulary = _batch(size, dice.choice(VOCABULARIES))
     pitch = dice.choice([vocabulary, 64 * math.ceil(vocabulary / 64)])
-    return _sliced(_dense("logits", count, pitch), 1, 0, vocabulary)
+    return _sliced(dense("logits", count, pitch), 1, 0, vocabulary)
 
 
 def _packed_heads(dice: random.Random, size: int) -> Layout:
     """Return the queries, keys or values of one projection, with the heads first or second."""
     item = dice.choice(SEQUENCE_LENGTHS), dice.choice(HEAD_COUNTS), dice.choice(HEAD_WIDTHS)
     batch, length, heads, width = _batch(size, *item)
-    packed = _dense("heads of packed QKV", batch, length, 3 * heads, width)
+    packed = dense("heads of packed QKV", batch, length, 3 * heads, width)
     third = _sliced(packed, 2, dice.randrange(3) * heads, heads)
     return dice.choice([third, _permuted(third, 0, 2, 1, 3)])
 
@@ -104,19 +105,19 @@ def _kv_cache(dice: random.Random, size: int) -> Layout:
         size, dice.choice((2, 4, 8, 32)), filled, dice.choice((64, 128))
     )
     if dice.random() < 0.5:
-        return _sliced(_dense("KV cache", batch, heads, capacity, width), 2, 0, filled)
-    return _sliced(_dense("KV cache", batch, capacity, heads, width), 1, 0, filled)
+        return _sliced(dense("KV cache", batch, heads, capacity, width), 2, 0, filled)
+    return _sliced(dense("KV cache", batch, capacity, heads, width), 1, 0, filled)
 
 
 def _channels_first(dice: random.Random, size: int) -> Layout:
     channels, side = dice.choice(FEATURE_MAPS)
-    return _dense("NCHW", *_batch(size, channels, side, side))
+    return dense("NCHW", *_batch(size, channels, side, side))
 
 
 def _channels_last(dice: random.Random, size: int) -> Layout:
     """Return images in PyTorch's order of axes, with the channels side by side in memory."""
     channels, side = dice.choice(FEATURE_MAPS)
-    return _permuted(_dense("NHWC", *_batch(size, side, side, channels)), 0, 3, 1, 2)
+    return _permuted(dense("NHWC", *_batch(size, side, side, channels)), 0, 3, 1, 2)
 
 
 def _crop(dice: random.Random, size: int) -> Layout:

@@ -1,5 +1,6 @@
 """Reductions, beside PyTorch, CuPy and ``torch.compile``."""
 
+import itertools
 import math
 import random
 import statistics
@@ -11,11 +12,14 @@ import bench_reductions as ours
 import cupy
 import torch
 
+import reductions_sweep as sweep
 from cases import F16, F32, F64, NAMES, U8, fresh, random_shape, random_view
 from measure import Call, copy_rate, gpu_seconds, print_shares
+from model_layouts import dense
+from reductions_sweep import TORCH
 from tables import print_table
 
-TORCH = {"sum": torch.sum, "max": torch.amax, "argmax": lambda x, axes: torch.argmax(x, *axes)}
+BF16 = torch.bfloat16
 
 TABLE = [
     ("sum", (16384, 8192), F32, (1,)),
@@ -37,6 +41,26 @@ TABLE = [
     ("argmax", (2048, 128256), F16, (1,)),
     ("argmax", (64, 21, 512, 512), F16, (1,)),
 ]
+
+# Short rows, a few hundred long ones, and middle-sized columns.
+GRAPH_TABLE = [
+    ("sum", (599186, 224), BF16, (1,)),
+    ("sum", (1198372, 112), F32, (1,)),
+    ("sum", (512, 16392), BF16, (1,)),
+    ("sum", (85, 128, 384), BF16, (1,)),
+    ("argmax", (96, 56, 56), F32, (0,)),
+]
+
+# Every length up to 16, and then odd and even ones up to 2,056.
+ROW_LENGTHS = sorted(
+    {*range(2, 17)}
+    | {
+        length + extra
+        for power in range(4, 12)
+        for length in (2**power, 3 * 2 ** (power - 2))
+        for extra in (0, 1, 8)
+    }
+)
 
 
 @dataclass
@@ -82,9 +106,40 @@ def table() -> Iterator[Case]:
         yield Case(f"{name}, along {', '.join(map(str, axes))}", operation, x, axes)
 
 
-def random_cases(seeds: range) -> Iterator[Case]:
-    """Yield permuted and cropped inputs of 256 MiB, with any axes."""
-    for seed in seeds:
+def graph_rows(limit: float) -> Iterator[list[str]]:
+    chosen = [
+        sweep.Case(operation, dtype, dense("dense", *shape), axes)
+        for operation, shape, dtype, axes in GRAPH_TABLE
+    ]
+    for case, outcome in zip(chosen, sweep.race_all(chosen)):
+        name = f"{case.operation} {case.layout.shape} {sweep.NAMES[case.dtype]}"
+        times = (f"{1e6 * each:.1f}" for each in (outcome.seconds, outcome.pytorch_seconds))
+        share = case.useful_bytes / outcome.seconds / limit
+        yield [f"{name}, along {case.axes[0]}", *times, f"{outcome.speed_up:.2f}", f"{share:.0%}"]
+
+
+def short_rows(limit: float) -> Iterator[list[str]]:
+    """Yield the median and the worst lengths for sums of 256 MiB of short rows."""
+    for dtype, name in sweep.NAMES.items():
+        memory = torch.randn(2**28 // dtype.itemsize, dtype=dtype, device="cuda")
+        shares = {}
+        for length in ROW_LENGTHS:
+            case = sweep.Case("sum", dtype, dense("rows", len(memory) // length, length), (1,))
+            x = case.layout.over(memory)
+            result = torch.zeros(len(x), dtype=dtype, device="cuda")
+            seconds = gpu_seconds(partial(ours.sum, x, case.axes, result))
+            if not sweep.is_right(case, x, result):
+                raise AssertionError(f"wrong result for {case}")
+            shares[length] = case.useful_bytes / seconds / limit
+        slowest = sorted(shares, key=shares.__getitem__)[:3]
+        worst = ", ".join(f"{shares[length]:.0%} at {length}" for length in slowest)
+        yield [name, f"{statistics.median(shares.values()):.0%}", worst]
+
+
+def random_cases() -> Iterator[Case]:
+    """Yield different permuted and cropped inputs of 256 MiB, with any axes."""
+    seen = set()
+    for seed in itertools.count():
         dice = random.Random(2000 + seed)
         operation, dtype = dice.choice([("max", U8), ("sum", F16), ("sum", F32), ("sum", F64)])
         shape = random_shape(dice, 2**28 // dtype.itemsize)
@@ -93,13 +148,15 @@ def random_cases(seeds: range) -> Iterator[Case]:
             sorted(dice.sample(range(len(shape)), dice.randint(1, max(len(shape) - 1, 1))))
         )
         name = f"{operation} {tuple(shape)} {NAMES[dtype]}, strides {x.stride()}, along {axes}"
-        yield Case(name, operation, x, axes)
+        if name not in seen:
+            seen.add(name)
+            yield Case(name, operation, x, axes)
 
 
 def random_layouts(limit: float) -> None:
     rows = sorted(
         (case.our_rate() / limit, case.rate(case.theirs, 5) / limit, case.name)
-        for case in random_cases(range(100))
+        for case in itertools.islice(random_cases(), 100)
     )
     ratios = [share / peer for share, peer, _ in rows]
     print(
@@ -137,6 +194,12 @@ def main() -> None:
     limit = copy_rate()
     rates = {case.name: case.all_rates() for case in table()}
     print_shares(["devspan", "PyTorch", "CuPy", "torch.compile"], rates, limit)
+    print_table(
+        ["Microseconds, in a graph", "devspan", "PyTorch", "speed-up", "of the copy rate"],
+        graph_rows(limit),
+    )
+    title = f"Sums of rows of {len(ROW_LENGTHS)} lengths, of the copy rate"
+    print_table([title, "median", "the worst three"], short_rows(limit))
     random_layouts(limit)
     print_table(["Microseconds", "devspan", "PyTorch", "speed-up"], whole_rows())
 
