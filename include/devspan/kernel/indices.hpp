@@ -51,9 +51,10 @@ DEVSPAN_DETAIL_INLINE unsigned take_quick_quotient(unsigned& rest, unsigned divi
 #ifdef __CUDA_ARCH__
   // In C++ these five instructions become nine.
   unsigned quotient = 0;
-  asm("{ .reg .pred short; mul.hi.u32 %0, %1, %2; mad.lo.u32 %1, %0, %3, %1;"
-      "setp.ge.u32 short, %1, %4; @short add.u32 %1, %1, %3; @short add.u32 %0, %0, 1; }"
-      : "=&r"(quotient), "+&r"(rest)
+  asm("{ .reg .u32 q, r; .reg .pred low; mul.hi.u32 q, %1, %2; mad.lo.u32 r, q, %3, %1;"
+      "setp.ge.u32 low, r, %4; @low add.u32 r, r, %3; @low add.u32 q, q, 1;"
+      "mov.u32 %0, q; mov.u32 %1, r; }"
+      : "=r"(quotient), "+r"(rest)
       : "r"(low_reciprocal(divisor)), "r"(0 - divisor), "r"(divisor));
 #else
   auto quotient = static_cast<unsigned>(uintptr{rest} * low_reciprocal(divisor) >> 32);
