@@ -23,8 +23,13 @@ DEVSPAN_DETAIL_END_SHARED
 #define DEVSPAN_DETAIL_LAST(...) __VA_ARGS__, decltype(Nothing)...
 
 /// Wraps a last function parameter that has a default. g++ looks for the pack just after the
-/// arguments that were given, and other compilers look at the end.
+/// arguments that were given, and other compilers look at the end. An older nvcc cannot use a
+/// default that follows a pack, so there a call that leaves out this argument does not yield.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+#define DEVSPAN_DETAIL_OPTIONAL(...) DEVSPAN_DETAIL_LAST(__VA_ARGS__)
+#else
 #define DEVSPAN_DETAIL_OPTIONAL(...) decltype(Nothing)..., DEVSPAN_DETAIL_LAST(__VA_ARGS__)
+#endif
 
 /// Follows the functions that use `OPTIONAL`. nvcc cannot deduce their template arguments from the
 /// type of a function pointer, as in `void (*f)(const X&, ...) = mean`, so it takes this overload.
