@@ -50,7 +50,7 @@ struct pack {
   }
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE element get(int index) const noexcept {
-    element result;
+    element result{};
     DEVSPAN_DETAIL_UNROLL
     for (int i = 0; i < (Size + 3) / 4; ++i) {
       result.units[i] =
