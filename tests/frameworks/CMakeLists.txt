@@ -66,3 +66,4 @@ endif()
 devspan_add_framework_test(llama_example $<TARGET_FILE:with_gpu>)
 devspan_add_framework_test(tutorial $<TARGET_FILE:with_gpu>)
 set_property(TEST "python: tutorial" APPEND PROPERTY ENVIRONMENT "PYTEST_ADDOPTS=-k prints")
+set_property(TEST "python: tutorial" PROPERTY COST 100)  # it builds much, so it starts first
