@@ -104,9 +104,10 @@ class held_walker<PackLength, Outputs, Inputs, type_list<PerRow...>> {
   template <class Side, class Group, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address /*shared*/,
                                  const partial_rows& /*partials*/, Functor& functor) const {
-    if (mine.number >= row_count_) return;
-    const addresses<count> starts = starts_.locate(mine.number).at;
+    // A seat without a row leaves only after the loads, so that they wait behind no branch.
+    const addresses<count> starts = starts_.locate(smaller(mine.number, row_count_ - 1)).at;
     const packs own(starts.of, constants_, length_, mine);
+    if (mine.number >= row_count_) return;
     const auto number = static_cast<index_t>(starts.of[count - 1]);
     aligned_row<Side, Group, packs, Outputs, Inputs> walk(own, group, length_, number);
     detail::run_functor<Inputs>(type_list<PerRow...>{}, walk, functor,

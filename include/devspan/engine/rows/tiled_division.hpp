@@ -32,9 +32,7 @@ struct tiled_division : row_seating {
     // Rows that are neighbours only a few at a time would leave a block nearly idle.
     const bool is_sparse = across_size_ == 0 && extent < rows.size() &&
                            tile_rows * whole.length < index_t{16} * warp_threads;
-    // A small call cannot afford the second launch that parts need.
-    const bool is_small = whole.length * rows.size() <= rules.rows_small_elements;
-    is_suitable = is_suitable && !is_sparse && (parts == 1 || !is_small);
+    is_suitable = is_suitable && !is_sparse;
     if (!is_suitable) return;
 
     tiles = ceil_div(extent, tile_rows) * (rows.size() / extent);
