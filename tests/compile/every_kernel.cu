@@ -29,6 +29,16 @@ struct mean_of_three {
   }
 };
 
+/// With the most operands, it nearly fills the 4 KiB of parameters that CUDA 12 allows.
+struct large_functor {
+  float table[190];
+
+  template <class Row>
+  __device__ void operator()(Row& row) const {
+    row.write([&](auto... x) { return (table[0] + ... + x); });
+  }
+};
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the kernels must not be dropped as unused
@@ -38,6 +48,10 @@ void use_every_kernel(matrix<const __half> x, matrix<__nv_bfloat16> y, matrix<fl
   devspan::sum(x, devspan::along{0}, z.select(0, 0));
   devspan::transform_rows(x, z, example::softmax{});
   devspan::transform_rows(x, devspan::sum_over_rows(y.select(0, 0)), example::softmax{});
+#if CUDART_VERSION < 13000
+  devspan::transform_rows(std::tuple{z, z, z, z, z, z, z, z, z, z, z, z, z, z, z}, z,
+                          large_functor{});
+#endif
   devspan::launch(negate_column, {1, z.extent(0)}, z);
   devspan::launch(gather_extremes<__nv_bfloat16>, devspan::over(y), y);
   devspan::launch(gather_extremes<double>, devspan::over(z), z.reinterpret<double>());

@@ -86,6 +86,9 @@ struct rows_coverage {
 template <class Functor>
 class stepped_gpu {
  public:
+  template <class Walker>
+  static constexpr bool can_pass = true;
+
   explicit stepped_gpu(rows_coverage& seen) : seen_(seen) {}
 
   template <class T>
@@ -104,9 +107,9 @@ class stepped_gpu {
     return [](int /*threads*/, int /*shared_bytes*/) { return index_t{6}; };
   }
 
-  template <class Walker>
+  template <class Walker, class Partials>
   void walk(const Walker& walker, const devspan::detail::row_seating& seating,
-            const devspan::detail::partial_rows& partials) {
+            const Partials& partials) {
     using devspan::detail::u32;
     note(Walker::kind, seating);
     const auto threads = static_cast<u32>(seating.threads());

@@ -104,5 +104,21 @@ class partial_rows {
   uintptr origins_[max_outputs] = {};
 };
 
+/// Stands for those in a call without sums, which leaves more of a kernel's parameters to the
+/// functor.
+struct no_partial_rows {
+  template <class Output>
+  DEVSPAN_DETAIL_INLINE void redirect(uintptr& /*start*/, u32 /*seat*/,
+                                      u32 /*turn*/) const noexcept {}
+};
+
+template <class Outputs>
+inline constexpr bool has_column_sums = false;
+template <class... Out>
+inline constexpr bool has_column_sums<type_list<Out...>> = (is_column_sum<Out> || ...);
+
+template <class Outputs>
+using partials_for = conditional<has_column_sums<Outputs>, partial_rows, no_partial_rows>;
+
 }  // namespace detail
 DEVSPAN_DETAIL_END

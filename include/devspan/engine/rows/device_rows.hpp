@@ -10,9 +10,9 @@
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
-template <class Walker, class Functor>
+template <class Walker, class Partials, class Functor>
 DEVSPAN_DETAIL_KERNEL(tuning::rows_max_threads)
-walk_rows(mailbox* mailboxes, Functor functor, const Walker walker, const partial_rows partials) {
+walk_rows(mailbox* mailboxes, Functor functor, const Walker walker, const Partials partials) {
   constexpr bool spans_blocks = Walker::kind.spans_blocks;
   await_predecessor();
   const shared_address shared = block_team{}.shared();
@@ -37,9 +37,15 @@ clear_chunks(uint4* chunks, index_t count) {
 }
 
 /// The `Gpu` of a `rows_schedule`.
-template <class Functor>
+template <class Partials, class Functor>
 class rows_gpu {
  public:
+  /// Whether a walker leaves room for the kernel's other parameters.
+  template <class Walker>
+  static constexpr bool can_pass = sizeof(mailbox*) + sizeof(Functor) + alignof(Functor) +
+                                       alignof(Walker) + sizeof(Walker) + sizeof(Partials) <=
+                                   max_parameter_bytes;
+
   rows_gpu(const queue& work, const Functor& functor) noexcept
       : work_(work), functor_(functor), scratch_(work) {}
 
@@ -65,7 +71,7 @@ class rows_gpu {
   }
 
   template <class Walker>
-  void walk(const Walker& walker, const row_seating& seating, const partial_rows& partials) {
+  void walk(const Walker& walker, const row_seating& seating, const Partials& partials) {
     launch_shape shape{static_cast<u32>(seating.blocks()), seating.threads(),
                        seating.shared_bytes(), tuning::rows_max_threads};
     shape.is_cooperative = seating.parts > 1;
@@ -75,7 +81,8 @@ class rows_gpu {
       mailboxes = take<mailbox>(count);
       clear(reinterpret_cast<uintptr>(mailboxes), count * size_of<mailbox>);
     }
-    launch_kernel<&walk_rows<Walker, Functor>>(shape, work_, mailboxes, functor_, walker, partials);
+    launch_kernel<&walk_rows<Walker, Partials, Functor>>(shape, work_, mailboxes, functor_, walker,
+                                                         partials);
   }
 
   template <class Merger>
@@ -89,7 +96,7 @@ class rows_gpu {
   static index_t blocks_at_once(int threads, int shared_bytes) {
     const gpu_limits& gpu = current_policy().gpu;
     if (!gpu.runs_blocks_together) return 0;
-    const auto* kernel = reinterpret_cast<const void*>(&walk_rows<Walker, Functor>);
+    const auto* kernel = reinterpret_cast<const void*>(&walk_rows<Walker, Partials, Functor>);
     int each = 0;
     if (shared_bytes > 48 << 10) allow_shared_memory(kernel, magnitude(shared_bytes));
     check_launch(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads,
@@ -108,8 +115,9 @@ class rows_gpu {
 template <class Outputs, class Inputs, class PerRow, class Functor>
 void rows_on_device(const rows_plan* whole, const any_view* outputs, const queue& work,
                     const Functor& functor, const policy& rules = current_policy()) {
-  rows_gpu<Functor> gpu(work, functor);
-  rows_schedule<Outputs, Inputs, PerRow, rows_gpu<Functor>> schedule(gpu, outputs, rules);
+  using gpu_type = rows_gpu<partials_for<Outputs>, Functor>;
+  gpu_type gpu(work, functor);
+  rows_schedule<Outputs, Inputs, PerRow, gpu_type> schedule(gpu, outputs, rules);
   whole == nullptr ? schedule.run_without_rows() : schedule.run(*whole);
 }
 

@@ -103,7 +103,7 @@ class held_walker<PackLength, Outputs, Inputs, type_list<PerRow...>> {
   DEVSPAN_DETAIL_EITHER_SIDE
   template <class Side, class Group, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address /*shared*/,
-                                 const partial_rows& /*partials*/, Functor& functor) const {
+                                 no_partial_rows /*partials*/, Functor& functor) const {
     // A seat without a row leaves only after the loads, so that they wait behind no branch.
     const addresses<count> starts = starts_.locate(smaller(mine.number, row_count_ - 1)).at;
     const packs own(starts.of, constants_, length_, mine);

@@ -40,14 +40,14 @@ class rows_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
   }
 
   DEVSPAN_DETAIL_EITHER_SIDE
-  template <class Side, class Group, class Functor>
+  template <class Side, class Group, class Partials, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address shared,
-                                 const partial_rows& partials, Functor& functor) const {
+                                 const Partials& partials, Functor& functor) const {
     const shared_address stage = offset_by(seats.stage(shared), mine.slot * seat_bytes_);
     DEVSPAN_DETAIL_ROLLED
     for (u32 row = mine.number, turn = 0; row < row_count_; row += seats.seats(), ++turn) {
       addresses<count> starts = starts_.locate(row).at;
-      (partials.redirect<Out>(starts.of[Out::number], mine.number, turn), ...);
+      (partials.template redirect<Out>(starts.of[Out::number], mine.number, turn), ...);
       const auto number = static_cast<index_t>(starts.of[count - 1]);
       group_row<Side, Group, type_list<Out...>, Inputs> walk(format_, group, starts.of, number,
                                                              mine.part, stage);

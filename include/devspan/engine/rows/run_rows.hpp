@@ -76,11 +76,11 @@ void run_numbered_rows(type_list<Out...> /*outputs*/, type_list<In...> /*inputs*
   const call_operands elementwise(list, first_per_row);
   const call_operands per_row(list + first_per_row, int{sizeof...(PerRow)});
   const bool has_rows = check_rows(elementwise, per_row);
-  if (!has_rows && !(is_column_sum<Out> || ...)) return;
+  if (!has_rows && !has_column_sums<type_list<Out...>>) return;
   constexpr int term_sizes[] = {Out::size...};
   std::optional<rows_plan> planned;
-  const rows_plan* const whole =
-      has_rows ? &planned.emplace(elementwise, per_row, term_sizes) : nullptr;
+  if (has_rows) planned.emplace(elementwise, per_row, term_sizes);
+  const rows_plan* const whole = planned.has_value() ? &*planned : nullptr;
   if constexpr (OnHost) {
     detail::rows_on_host<type_list<In...>, type_list<PerRow...>>(type_list<Out...>{}, whole,
                                                                  views[0], functor);

@@ -2,7 +2,7 @@
 //
 // A `Gpu` runs them, or steps them in the tests. It has `take<T>(count)` for scratch memory,
 // `clear(address, bytes)`, `resident<Walker>()`, `give_up_cooperating()`,
-// `walk(walker, seating, partials)` and `merge(merger)`.
+// `can_pass<Walker>`, `walk(walker, seating, partials)` and `merge(merger)`.
 #pragma once
 
 #include "devspan/engine/pieces.hpp"
@@ -67,7 +67,7 @@ class rows_schedule<type_list<Out...>, type_list<In...>, PerRow, Gpu> {
   }
 
   DEVSPAN_DETAIL_OUTLINED partial_rows walk(const rows_plan& whole, const plan& rows) {
-    if constexpr (types::is_packable && (is_column_sum<Out> || ...)) {
+    if constexpr (types::is_packable && has_column_sums<outputs>) {
       using walker = summing_walker<outputs, inputs, PerRow>;
       const summing_division division(whole, rows, pack_length, rules_,
                                       gpu_.template resident<walker>());
@@ -76,11 +76,11 @@ class rows_schedule<type_list<Out...>, type_list<In...>, PerRow, Gpu> {
     } else if constexpr (types::is_packable) {
       if (try_to_hold<pack_length>(whole, rows) || try_to_hold<1>(whole, rows)) return {};
     }
-    if constexpr (types::is_stageable) {
-      using walker = tiled_walker<outputs, inputs, PerRow>;
-      const tiled_division division(whole, rows, rules_, gpu_.template resident<walker>());
+    using tiled = tiled_walker<outputs, inputs, PerRow>;
+    if constexpr (types::is_stageable && Gpu::template can_pass<tiled>) {
+      const tiled_division division(whole, rows, rules_, gpu_.template resident<tiled>());
       if (division.is_suitable) {
-        return launch(walker(whole, rows, division), division, whole, division.interleaves_seats());
+        return launch(tiled(whole, rows, division), division, whole, division.interleaves_seats());
       }
     }
     using walker = rows_walker<outputs, inputs, PerRow>;
@@ -94,19 +94,25 @@ class rows_schedule<type_list<Out...>, type_list<In...>, PerRow, Gpu> {
   bool try_to_hold(const rows_plan& whole, const plan& rows) {
     const held_division division(whole, rows, Length, Length < pack_length, rules_);
     if (!division.is_suitable) return false;
-    gpu_.walk(held_walker<Length, outputs, inputs, PerRow>(whole, rows, division), division, {});
+    gpu_.walk(held_walker<Length, outputs, inputs, PerRow>(whole, rows, division), division,
+              no_partial_rows{});
     return true;
   }
 
   template <class Walker>
-  partial_rows launch(const Walker& walker, const row_seating& seating, const rows_plan& whole,
-                      bool interleaves_seats) {
+  partial_rows launch(const Walker& walker, const row_seating& seating,
+                      [[maybe_unused]] const rows_plan& whole,
+                      [[maybe_unused]] bool interleaves_seats) {
     partial_rows partials;
-    if (whole.has_sums && whole.length > 0) {
-      partials = partial_rows(seating, whole.length, interleaves_seats, rules_);
-      (provide<Out>(partials, !Walker::kind.keeps_sums), ...);
+    if constexpr (has_column_sums<outputs>) {
+      if (whole.length > 0) {
+        partials = partial_rows(seating, whole.length, interleaves_seats, rules_);
+        (provide<Out>(partials, !Walker::kind.keeps_sums), ...);
+      }
+      gpu_.walk(walker, seating, partials);
+    } else {
+      gpu_.walk(walker, seating, no_partial_rows{});
     }
-    gpu_.walk(walker, seating, partials);
     return partials;
   }
 

@@ -39,9 +39,9 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
   }
 
   DEVSPAN_DETAIL_EITHER_SIDE
-  template <class Side, class Group, class Functor>
+  template <class Side, class Group, class Partials, class Functor>
   DEVSPAN_DETAIL_INLINE void run(const row_seat& mine, Group& group, shared_address shared,
-                                 const partial_rows& partials, Functor& functor) const {
+                                 const Partials& partials, Functor& functor) const {
     u32 turn = 0;
     DEVSPAN_DETAIL_ROLLED
     for (u32 number = mine.group; number < tile_count_; number += groups_) {
@@ -97,9 +97,9 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
 
   /// Runs the functor on a seat's rows of a tile. `turn` counts them.
   DEVSPAN_DETAIL_EITHER_SIDE
-  template <int Least, class Side, class Group, class Functor>
+  template <int Least, class Side, class Group, class Partials, class Functor>
   DEVSPAN_DETAIL_INLINE void visit_rows(const tile& here, const row_seat& mine, Group& group,
-                                        const partial_rows& partials, u32& turn,
+                                        const Partials& partials, u32& turn,
                                         Functor& functor) const {
     using row_type = tiled_row<Least, Side, Group, type_list<Out...>, type_list<In...>>;
     const u32 own_columns = seats.share_of(mine, here.extents.columns);
@@ -123,10 +123,10 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
     return starts_.locate(here.first_row + row).at.of[k];
   }
 
-  template <class Operand>
+  template <class Operand, class Partials>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE tiled_elements<Operand> elements_of(
       const tile& here, [[maybe_unused]] u32 row, const row_seat& mine,
-      [[maybe_unused]] const partial_rows& partials, [[maybe_unused]] u32 turn) const noexcept {
+      [[maybe_unused]] const Partials& partials, [[maybe_unused]] u32 turn) const noexcept {
     constexpr int k = Operand::number;
     const auto for_lane = [&](auto start, auto step) -> tiled_elements<Operand> {
       using address = typename tiled_elements<Operand>::address;
@@ -138,7 +138,7 @@ class tiled_walker<type_list<Out...>, type_list<In...>, type_list<PerRow...>> {
     } else if constexpr (is_column_sum<Operand>) {
       const index_t step = partials.column_step() * Operand::size;
       uintptr start = 0;
-      partials.redirect<Operand>(start, mine.number, turn);
+      partials.template redirect<Operand>(start, mine.number, turn);
       return for_lane(offset_by(start, here.first_column * step), step);
     } else {
       const row_tile& staged = operands_[k].staged;
