@@ -45,18 +45,22 @@ def main() -> None:
         [partial(m.empty_like, x), partial(m.take_array, x), partial(torch.empty_like, x)]
     )
     rows = [
-        compare("two tensors, beside tvm-ffi", partial(m.take, x, y), partial(tvm.take, x, y)),
         compare(
-            "the ninth overload, beside the first",
+            "two tensors, compared with tvm-ffi", partial(m.take, x, y), partial(tvm.take, x, y)
+        ),
+        compare(
+            "the ninth overload, compared with the first",
             partial(m.nine, 0.1, x.double(), y.double()),
             partial(m.nine, 0.1, x, y),
         ),
         compare(
-            "`torch.op`, beside a plain `custom_op`",
+            "`torch.op`, compared with a plain `custom_op`",
             partial(devspan.torch.op(m.take), x, y),
             partial(plain, x, y),
         ),
-        ratio_row("`python::empty_like` alone, beside `torch.empty_like`", made - taken, theirs),
+        ratio_row(
+            "`python::empty_like` alone, compared with `torch.empty_like`", made - taken, theirs
+        ),
         ratio_row("the same, with the whole call", made, theirs),
     ]
     print_table(["Microseconds, from `load_inline`", "devspan", "peer", "ratio"], rows)

@@ -1,4 +1,4 @@
-"""How long `load_inline` takes for one kernel, beside tvm-ffi's and PyTorch's.
+"""How long `load_inline` takes for one kernel, compared with tvm-ffi's and PyTorch's.
 
 Needs a GPU, PyTorch, tvm-ffi and the devspan package. The caches start empty, and each result is
 checked. An argument names the folder where an earlier release is installed, to compare with.
@@ -127,13 +127,17 @@ def main() -> None:
         turns = [(seconds(with_devspan, turn), seconds(with_tvm_ffi, turn)) for turn in range(3)]
         ours, tvm = map(statistics.median, zip(*turns))
         print("\n| Building one kernel, seconds | devspan | peer | ratio |\n|---|--:|--:|--:|")
-        row("a build, beside tvm-ffi's", ours, tvm)
-        row("a cached load, beside a build", seconds(with_devspan, 0), ours)
-        row("a cached load in a new process, beside a build", seconds_in_a_new_process(), ours)
+        row("a build, compared with tvm-ffi's", ours, tvm)
+        row("a cached load, compared with a build", seconds(with_devspan, 0), ours)
+        row(
+            "a cached load in a new process, compared with a build",
+            seconds_in_a_new_process(),
+            ours,
+        )
         for earlier in sys.argv[1:]:
             times = seconds_for_axpy(None), seconds_for_axpy(earlier)
-            row("a source that calls `axpy`, beside the earlier release", *times)
-        row("a build, beside PyTorch's", ours, seconds(with_torch, 0))
+            row("a source that calls `axpy`, compared with the earlier release", *times)
+        row("a build, compared with PyTorch's", ours, seconds(with_torch, 0))
 
 
 if __name__ == "__main__":

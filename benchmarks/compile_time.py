@@ -61,13 +61,13 @@ def main() -> None:
     print("\n| Compile time, seconds | devspan | peer | ratio |\n|---|--:|--:|--:|")
     nvcc = [tools.nvcc, "-arch=sm_90", f"-I{INCLUDE}", f"-I{INCLUDE.parent / 'examples'}"]
     for label, sources in (
-        ("one strided `axpy`, beside one `cub::DeviceTransform`", (AXPY, CUB)),
-        ("one `sum` along an axis, beside `cub::DeviceSegmentedReduce`", (SUM, CUB_SUM)),
-        ("one softmax, beside one `cub::DeviceTransform`", (ROWS, CUB)),
+        ("one strided `axpy`, compared with one `cub::DeviceTransform`", (AXPY, CUB)),
+        ("one `sum` along an axis, compared with `cub::DeviceSegmentedReduce`", (SUM, CUB_SUM)),
+        ("one softmax, compared with one `cub::DeviceTransform`", (ROWS, CUB)),
     ):
         row(label, nvcc, "file.cu", sources)
     row(
-        "`devspan.hpp`, beside `<cuda/std/mdspan>`",
+        "`devspan.hpp`, compared with `<cuda/std/mdspan>`",
         [tools.cxx, f"-I{INCLUDE}", *includes],
         "file.cpp",
         ("#include <devspan/devspan.hpp>", "#include <cuda/std/mdspan>"),

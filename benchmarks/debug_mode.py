@@ -1,4 +1,4 @@
-"""What debug mode costs, beside a plain kernel and the same kernel under compute-sanitizer.
+"""What debug mode costs, compared with a plain kernel and the same kernel under compute-sanitizer.
 
 Needs a GPU, CuPy, compute-sanitizer and the devspan package. Each time is that of one call and the
 wait for it, on the host's clock, since a call in debug mode waits.

@@ -1,4 +1,4 @@
-// Dense float32 work on 2^28 elements, beside cuBLAS, CUB and the copy rate.
+// Dense float32 work on 2^28 elements, compared with cuBLAS, CUB and the copy rate.
 #include <cublas_v2.h>
 
 #include <cmath>
@@ -106,13 +106,13 @@ void reductions() {
     std::printf("| %s | %.0f | %.0f | %.3f |\n", label, rate(passes, t[0]), rate(passes, t[1]),
                 t[1] / t[0]);
   };
-  row("sum, beside `cub::DeviceReduce`", 1,
+  row("sum, compared with `cub::DeviceReduce`", 1,
       {[&] { devspan::sum(x, ours); },
        [&] { check(cub::DeviceReduce::Sum(workspace.data(), bytes, x.data(), theirs, n)); }});
-  row("dot, beside cuBLAS", 2,
+  row("dot, compared with cuBLAS", 2,
       {[&] { devspan::dot(x, y, ours); },
        [&] { cublasSdot(blas.handle, n, x.data(), 1, y.data(), 1, theirs); }});
-  row("nrm2, beside cuBLAS", 1,
+  row("nrm2, compared with cuBLAS", 1,
       {[&] { devspan::nrm2(x, ours); }, [&] { cublasSnrm2(blas.handle, n, x.data(), 1, theirs); }});
 }
 

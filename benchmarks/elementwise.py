@@ -91,20 +91,23 @@ def operand_races() -> Iterator[tuple[Race, int]]:
     """Yield each race with its useful bytes."""
     x, y = fresh(F32, 384, 384, 384), fresh(F32, 384, 384, 384)[1:-1, 1:-1, 1:-1]
     calls = partial(ours.stencil, x, y), partial(ours.plain_stencil, x, y)
-    yield Race("7-point stencil on 384^3 f32, beside a plain kernel", y, *calls), 8 * y.numel()
+    yield (
+        Race("7-point stencil on 384^3 f32, compared with a plain kernel", y, *calls),
+        8 * y.numel(),
+    )
 
     x, y = fresh(F32, 12000, 12000), fresh(F32, 11998, 11998)
     calls = partial(ours.box_filter, x, y), partial(torch_box_filter, x, y)
-    yield Race("3 x 3 box filter on 12000^2 f32, beside PyTorch", y, *calls), 8 * y.numel()
+    yield Race("3 x 3 box filter on 12000^2 f32, compared with PyTorch", y, *calls), 8 * y.numel()
 
     frame, planes = fresh(U8, 3240, 3840), fresh(F16, 3, 2160, 3840)
     calls = partial(ours.nv12, frame, planes), partial(ours.plain_nv12, frame, planes)
     useful = frame.nbytes + planes.nbytes
-    yield Race("4K NV12 to planar f16, beside a plain kernel", planes, *calls), useful
+    yield Race("4K NV12 to planar f16, compared with a plain kernel", planes, *calls), useful
 
     y, a, b, c, d, e = (fresh(F32, 8192, 8192) for _ in range(6))
     yield (
-        blend("five f32 inputs, two transposed, beside PyTorch", y, a, b.T, c, d.T, e),
+        blend("five f32 inputs, two transposed, compared with PyTorch", y, a, b.T, c, d.T, e),
         6 * y.nbytes,
     )
 
@@ -117,7 +120,7 @@ def operand_races() -> Iterator[tuple[Race, int]]:
         y.sub_(1e-3 * mean / (square.sqrt() + 1e-8))
 
     mine = partial(ours.adam, y, a, b, c)
-    yield Race("an Adam step, f32, beside eager PyTorch", y, mine, torch_adam), 7 * y.nbytes
+    yield Race("an Adam step, f32, compared with eager PyTorch", y, mine, torch_adam), 7 * y.nbytes
 
 
 def random_races(seeds: range) -> Iterator[Race]:

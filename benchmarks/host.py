@@ -1,4 +1,4 @@
-"""The algorithms on host views, beside NumPy. Needs no GPU."""
+"""The algorithms on host views, compared with NumPy. Needs no GPU."""
 
 import statistics
 import timeit
@@ -30,7 +30,9 @@ def rows() -> Iterator[list[str]]:
             calls = partial(ours.copy, source, y), partial(np.copyto, y, source)
             yield row(f"{how}`copy`, {name}", *calls)
     np.testing.assert_allclose(ours.sum(x), x.sum(dtype=np.float64), rtol=1e-7)
-    yield row("`axpy`, f32, beside `y += x`", partial(ours.axpy, 2, x, y), partial(np.add, y, x, y))
+    yield row(
+        "`axpy`, f32, compared with `y += x`", partial(ours.axpy, 2, x, y), partial(np.add, y, x, y)
+    )
     yield row("`sum`, f32", partial(ours.sum, x), x.sum)
     part = x[::2, ::4]
     exported = ours.echo(part)

@@ -77,11 +77,11 @@ void small_calls() {
     std::printf("| %s | %.3f | %.3f | %.2f |\n", label, 1e6 * t[0], 1e6 * t[1], t[0] / t[1]);
   };
   cudaPointerAttributes attributes{};
-  row("`make_span`, beside `cudaPointerGetAttributes`",
+  row("`make_span`, compared with `cudaPointerGetAttributes`",
       {[&] { expect(devspan::make_span<float>(y.address(), 1024).device() == 0, "it is found"); },
        [&] { check(cudaPointerGetAttributes(&attributes, y.data())); }});
   const auto bare = [&] { bare_axpy<<<4, 256, 0, stream>>>(1, x.data(), y.data(), 1024); };
-  row("dense `axpy`, beside a bare launch", {[&] { devspan::axpy(1.0F, x, y); }, bare});
+  row("dense `axpy`, compared with a bare launch", {[&] { devspan::axpy(1.0F, x, y); }, bare});
   row("pitched `axpy`", {[&] { devspan::axpy(1.0F, pitched, square); }, bare});
   row("transposed `axpy`", {[&] { devspan::axpy(1.0F, transposed, square); }, bare});
   row("`launch` of one's own kernel",
@@ -89,7 +89,7 @@ void small_calls() {
 
   const devspan::strided_view<float, devspan::any_rank> any_pitched = pitched;
   const devspan::strided_view<float, devspan::any_rank> any_square = square;
-  row("pitched `axpy` at `any_rank`, beside rank 2",
+  row("pitched `axpy` at `any_rank`, compared with rank 2",
       {[&] { devspan::axpy(1.0F, any_pitched, any_square); },
        [&] { devspan::axpy(1.0F, pitched, square); }});
   const auto with_scratch = [&] {
@@ -98,7 +98,7 @@ void small_calls() {
     bare();
     scope.finish();
   };
-  row("a scope with 256 MiB of scratch, beside a bare launch", {with_scratch, bare});
+  row("a scope with 256 MiB of scratch, compared with a bare launch", {with_scratch, bare});
   check(cudaStreamDestroy(stream));
 }
 

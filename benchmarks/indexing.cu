@@ -1,4 +1,4 @@
-// Kernels that index views, beside their twins on raw pointers and strides.
+// Kernels that index views, compared with their twins on raw pointers and strides.
 #include <cuda_fp16.h>
 
 #include "measure.cuh"
@@ -57,8 +57,8 @@ void compare_atomics(const char* name) {
   const T one = devspan::round_to<T>(1);
   const auto t = gpu_seconds({[&] { add_up<false><<<65536, 256>>>(bins.span(), one); },
                               [&] { add_up<true><<<65536, 256>>>(bins.span(), one); }});
-  std::printf("| `atomic_add` of %s, beside `atomicAdd` | %.0f | %.0f | %.3f |\n", name, 1e6 * t[0],
-              1e6 * t[1], t[0] / t[1]);
+  std::printf("| `atomic_add` of %s, compared with `atomicAdd` | %.0f | %.0f | %.3f |\n", name,
+              1e6 * t[0], 1e6 * t[1], t[0] / t[1]);
 }
 
 }  // namespace
@@ -88,7 +88,8 @@ void indexing() {
   const auto cube = x.view().reshape<3>({256, 1024, 1024}).flip(1);
   const auto result = ours.view().reshape<3>(cube.shape());
   for (const unsigned count : {blocks, blocks / 16}) {
-    row(count == blocks ? "`indices`, rank 3, beside 32-bit indices" : "the same, 16 to a thread",
+    row(count == blocks ? "`indices`, rank 3, compared with 32-bit indices"
+                        : "the same, 16 to a thread",
         {[&] { with_indices<<<count, 256>>>(cube, result); },
          [&] {
            with_32_bits<<<count, 256>>>(cube.data(), {1 << 20, -1024, 1}, theirs.data(),

@@ -1,4 +1,4 @@
-"""``y += a * x`` on every kind of layout, beside PyTorch, CuPy and ``torch.compile``."""
+"""``y += a * x`` on every kind of layout, compared with PyTorch, CuPy and ``torch.compile``."""
 
 import argparse
 import statistics

@@ -69,18 +69,21 @@ def main() -> None:
         return partial(torch.compile(lambda x: function(x, x), fullgraph=True), batch)
 
     pairs = {
-        "an eager call, beside `torch.add`": [partial(op, a, b), partial(torch.add, a, b)],
-        "forward and backward, beside a `Function` over `custom_op`s": [
+        "an eager call, compared with `torch.add`": [partial(op, a, b), partial(torch.add, a, b)],
+        "forward and backward, compared with a `Function` over `custom_op`s": [
             both_ways(op),
             both_ways(ByHand.apply),
         ],
-        "`jax.vmap` over 1,000 items, beside the flat call": [in_jax(jax.vmap(op)), in_jax(op)],
+        "`jax.vmap` over 1,000 items, compared with the flat call": [
+            in_jax(jax.vmap(op)),
+            in_jax(op),
+        ],
         "`torch.vmap`, compiled, likewise": [in_torch(torch.vmap(op)), in_torch(op)],
         "`torch.vmap`, eager, likewise": [
             partial(torch.vmap(op), batch, batch),
             partial(op, batch, batch),
         ],
-        "the same, beside `torch.vmap(torch.add)`": [
+        "the same, compared with `torch.vmap(torch.add)`": [
             partial(torch.vmap(each), batch, batch) for each in (op, torch.add)
         ],
     }

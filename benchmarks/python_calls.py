@@ -37,14 +37,14 @@ def print_parts(x: torch.Tensor, y: torch.Tensor, tvm_take: Call) -> None:
         [partial(m.empty_like, x), partial(m.take_array, x), partial(torch.empty_like, x)]
     )
     pairs = {
-        "`python::empty_like` beyond taking the tensor, beside `torch.empty_like`": [
+        "`python::empty_like` beyond taking the tensor, compared with `torch.empty_like`": [
             made - taken,
             theirs,
         ],
-        "two tensors at `any_rank`, beside rank 1": host_seconds(
+        "two tensors at `any_rank`, compared with rank 1": host_seconds(
             [partial(m.take_any_rank, x, y), partial(m.take_rank_1, x, y)]
         ),
-        "only the questions that the checks ask, beside tvm-ffi's no-op": host_seconds(
+        "the queries alone, compared with tvm-ffi's empty call": host_seconds(
             [partial(m.ask_only, x, y), tvm_take]
         ),
     }
@@ -66,13 +66,23 @@ def main() -> None:
     print_table(
         ["Microseconds", "nanobind", "pybind11", "peer", "peer to nanobind"],
         [
-            row("two tensors, beside `nanobind::ndarray`", "take", (x, y), partial(take, x, y)),
-            row("two CuPy arrays, likewise", "take", (u, v), partial(take, u, v)),
-            row("two tensors, beside tvm-ffi", "take", (x, y), partial(tvm.take, x, y)),
-            row("axpy, beside tvm-ffi", "axpy", (2.0, x, y), partial(tvm.axpy, 2.0, x, y)),
-            row("axpy, beside `torch.add_`", "axpy", (2.0, x, y), partial(y.add_, x, alpha=2.0)),
             row(
-                "axpy, beside `ElementwiseKernel`",
+                "two tensors, compared with `nanobind::ndarray`",
+                "take",
+                (x, y),
+                partial(take, x, y),
+            ),
+            row("two CuPy arrays, likewise", "take", (u, v), partial(take, u, v)),
+            row("two tensors, compared with tvm-ffi", "take", (x, y), partial(tvm.take, x, y)),
+            row("axpy, compared with tvm-ffi", "axpy", (2.0, x, y), partial(tvm.axpy, 2.0, x, y)),
+            row(
+                "axpy, compared with `torch.add_`",
+                "axpy",
+                (2.0, x, y),
+                partial(y.add_, x, alpha=2.0),
+            ),
+            row(
+                "axpy, compared with `ElementwiseKernel`",
                 "axpy",
                 (2.0, u, v),
                 partial(kernel, cupy.float32(2), u, v),

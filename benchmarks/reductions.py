@@ -1,4 +1,4 @@
-"""Reductions, beside PyTorch, CuPy and ``torch.compile``."""
+"""Reductions, compared with PyTorch, CuPy and ``torch.compile``."""
 
 import itertools
 import math

@@ -19,7 +19,7 @@ void show_refusal(const char* mistake, const Call& call) {
   try {
     (void)call();
   } catch (const devspan::error& refusal) {
-    std::printf("refused: %s\n    %s\n", mistake, refusal.what());
+    std::printf("error, as expected: %s\n    %s\n", mistake, refusal.what());
     return;
   }
   throw std::logic_error(mistake);
