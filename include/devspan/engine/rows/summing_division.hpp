@@ -7,8 +7,8 @@
 //   - its packs of each weight, which are loaded once
 //   - its partial sums
 //
-// Neighbouring threads' packs lie side by side. With a stretch of memory for each thread, the
-// copies into it reach only 85% of the copy rate.
+// Neighbouring threads' packs lie side by side, as they do in global memory. Asynchronous copies
+// are much slower if each thread has a stretch of its own.
 #pragma once
 
 #include "devspan/engine/rows/aligned_row.hpp"
