@@ -94,7 +94,6 @@ TEST_CASE("the general walker keeps warps on whole lines of an output with gaps"
   constexpr index_t planes = 416;
   constexpr index_t rows = 356;
   constexpr index_t columns = 413;
-  constexpr index_t warp_threads = 32;
   const test::shape_type shape{planes, rows, columns};
   const test::layout every_other{shape, {2 * rows * columns, 2 * columns, 2}};
   const test::layout one_row_a_plane{shape, {columns, 0, 1}};

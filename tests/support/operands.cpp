@@ -7,6 +7,10 @@ namespace {
 
 constexpr index_t guard_bytes = 64;
 
+role role_of(std::size_t k, std::size_t outputs) {
+  return k < outputs ? role::output : role::input;
+}
+
 layout index_layout(dice& random, const shape_type& shape) {
   layout result{shape, shape_type(shape.size())};
   result.strides[random.below(shape.size())] = 1;
@@ -53,7 +57,7 @@ random_operands::random_operands(dice& random, const shape_type& shape,
       const layout& whole = wholes[next.source];
       if (!whole.shape.empty()) next.shape = window_of(random, whole, shape);
     } else if (source) {
-      next.shape = source(k < outputs ? role::output : role::input);
+      next.shape = source(role_of(k, outputs));
     } else if (all_dense) {
       next.shape = row_major_layout(shape);
     } else if (k < alike_outputs && k > 0) {
