@@ -22,7 +22,6 @@ struct held_division : row_seating {
     if (!is_suitable) return;
     // Two lanes are the fewest that fill a sector.
     set_lanes(packs == 2 ? 2 : ceil_div<index_t>(packs, thread_packs));
-    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
     groups = ceil_div(rows.size(), seats_per_block);
   }
 

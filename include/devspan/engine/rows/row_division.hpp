@@ -45,7 +45,6 @@ struct row_division : row_seating {
     } else {
       choose_lanes(column_bytes, ceil_div(whole.length, unit), rows, rules);
     }
-    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
     lay_out(rows, count);
     while (threads() > warp_threads && lanes <= warp_threads &&
            shared_bytes() > rules.rows_whole_bytes) {
@@ -58,9 +57,7 @@ struct row_division : row_seating {
       fits_ = false;
       lay_out(rows, count);
     }
-    const index_t batches = ceil_div(rows.size(), seats_per_block);
-    const bool must_be_resident = parts > 1 || whole.has_sums;
-    share_out(batches, must_be_resident ? resident_groups(resident, rules) : batches);
+    share_out(ceil_div(rows.size(), seats_per_block), whole, resident, rules);
   }
 
  private:

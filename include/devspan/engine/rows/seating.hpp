@@ -43,10 +43,11 @@ struct row_seating {
     return exchange_bytes() + static_cast<int>(stage_bytes);
   }
 
-  /// Takes at least `wanted` lanes.
+  /// Takes at least `wanted` lanes. Rows that fit a warp share a block.
   void set_lanes(index_t wanted) noexcept {
     for (lanes = 1; lanes < smaller<index_t>(wanted, warp_threads);) lanes *= 2;
     if (wanted > warp_threads) lanes = round_up<index_t>(wanted, warp_threads);
+    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
   }
 
   /// The groups that can run at once, and at least one for each multiprocessor where a row has one
@@ -60,6 +61,13 @@ struct row_seating {
   void share_out(index_t batches, index_t most) noexcept {
     rows_per_seat = ceil_div(batches, most);
     groups = ceil_div(batches, rows_per_seat);
+  }
+
+  /// Gives each batch a group, unless the rows' parts must run at once, or each seat leaves partial
+  /// sums behind.
+  void share_out(index_t batches, const rows_plan& whole, residency resident, const policy& rules) {
+    const bool must_be_resident = parts > 1 || whole.has_sums;
+    share_out(batches, must_be_resident ? resident_groups(resident, rules) : batches);
   }
 };
 

@@ -36,7 +36,6 @@ struct summing_division : row_seating {
     if (!are_aligned(whole, rows, pack_length)) return;
     const index_t packs = whole.length / pack_length;
     choose_lanes(packs, rows.size(), rules);
-    seats_per_block = lanes > warp_threads ? 1 : tuning::short_rows_threads / lanes;
     for (int k = 0; k < whole.row_operands; ++k) kinds[k] = kind_of(whole, rows, k);
     lay_out(whole, threads() * ceil_div(packs, lanes) * pack_length);
     is_suitable = stage_bytes <= rules.gpu.shared_for(1);

@@ -36,8 +36,7 @@ struct tiled_division : row_seating {
     if (!is_suitable) return;
 
     tiles = ceil_div(extent, tile_rows) * (rows.size() / extent);
-    const bool must_be_resident = parts > 1 || whole.has_sums;
-    share_out(tiles, must_be_resident ? resident_groups(resident, rules) : tiles);
+    share_out(tiles, whole, resident, rules);
     rows_per_seat *= ceil_div(tile_rows, seats_per_block);
   }
 
