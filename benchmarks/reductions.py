@@ -13,6 +13,7 @@ import cupy
 import torch
 
 import reductions_sweep as sweep
+import sweeps
 from cases import F16, F32, F64, NAMES, U8, fresh, random_shape, random_view
 from measure import Call, copy_rate, gpu_seconds, print_shares
 from model_layouts import dense
@@ -112,7 +113,7 @@ def graph_rows(limit: float) -> Iterator[list[str]]:
         for operation, shape, dtype, axes in GRAPH_TABLE
     ]
     for case, outcome in zip(chosen, sweep.race_all(chosen)):
-        name = f"{case.operation} {case.layout.shape} {sweep.NAMES[case.dtype]}"
+        name = f"{case.operation} {case.layout.shape} {sweeps.NAMES[case.dtype]}"
         times = (f"{1e6 * each:.1f}" for each in (outcome.seconds, outcome.pytorch_seconds))
         share = case.useful_bytes / outcome.seconds / limit
         yield [f"{name}, along {case.axes[0]}", *times, f"{outcome.speed_up:.2f}", f"{share:.0%}"]
@@ -120,7 +121,7 @@ def graph_rows(limit: float) -> Iterator[list[str]]:
 
 def short_rows(limit: float) -> Iterator[list[str]]:
     """Yield the median and the worst lengths for sums of 256 MiB of short rows."""
-    for dtype, name in sweep.NAMES.items():
+    for dtype, name in sweeps.NAMES.items():
         memory = torch.randn(2**28 // dtype.itemsize, dtype=dtype, device="cuda")
         shares = {}
         for length in ROW_LENGTHS:

@@ -11,10 +11,9 @@ import torch
 
 from measure import graph_seconds
 from model_layouts import Layout, model_layouts
-from sweeps import Outcome, print_sweep
+from sweeps import NAMES, Outcome, print_sweep
 
 COUNT = 600
-NAMES = {torch.bfloat16: "bf16", torch.float32: "f32"}
 TORCH: dict[str, Callable[..., torch.Tensor]] = {
     "sum": torch.sum,
     "max": torch.amax,

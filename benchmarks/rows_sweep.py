@@ -8,10 +8,9 @@ import torch
 from measure import Call, gpu_seconds, graph_seconds
 from model_layouts import Layout, model_layouts
 from row_cases import RowCase, rms_norm, softmax
-from sweeps import Outcome, print_sweep
+from sweeps import NAMES, Outcome, print_sweep
 
 COUNT = 320
-NAMES = {torch.bfloat16: "bf16", torch.float32: "f32"}
 
 
 def cases(count: int, seed: int) -> Iterator[tuple[Layout, str, RowCase]]:

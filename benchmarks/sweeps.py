@@ -4,9 +4,12 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
+
 from tables import print_table
 
 TARGET = 0.85  # of PyTorch's speed, in every case
+NAMES = {torch.bfloat16: "bf16", torch.float32: "f32"}
 
 
 @dataclass(frozen=True)
