@@ -1,6 +1,6 @@
 # rattler-build build --recipe recipes/conda --channel conda-forge --output-dir build/conda
 context:
-  version: 0.2.0  # each package's test checks it against the headers
+  version: 0.3.0  # each package's test checks it against the headers
 
 recipe:
   name: devspan

@@ -3,7 +3,7 @@
 
 /// The release of these headers, as three integers.
 #define DEVSPAN_VERSION_MAJOR 0
-#define DEVSPAN_VERSION_MINOR 2
+#define DEVSPAN_VERSION_MINOR 3
 #define DEVSPAN_VERSION_PATCH 0
 
 // The inline namespace, such as v1_2_3, keeps two releases apart inside one process.

@@ -7,7 +7,8 @@ if(MODE STREQUAL "find_package")
   if(devspan_FOUND)
     message(FATAL_ERROR "the version file accepts a version that does not exist")
   endif()
-  find_package(devspan 0.1 REQUIRED)  # what the first release's users wrote
+  find_package(devspan 0.1 REQUIRED)  # what the users of each release wrote
+  find_package(devspan 0.2 REQUIRED)
 elseif(MODE STREQUAL "FetchContent")
   include(FetchContent)
   FetchContent_Declare(devspan GIT_REPOSITORY "file://${SOURCE}" GIT_TAG main)
