@@ -82,9 +82,11 @@ class thread_group {
 
   template <class State>
   union in_words {
+    static constexpr u32 count = (sizeof(State) + 3) / 4;
+
     __device__ __forceinline__ explicit in_words(const State& value) : state(value) {}
     State state;
-    u32 words[(sizeof(State) + 3) / 4];
+    u32 words[count];
   };
 
   /// A mask that is known only at run time costs a vote before each shuffle, so a warp that is all
@@ -104,67 +106,112 @@ class thread_group {
     for (u32 level = 0; level < warp_levels; ++level) {
       const u32 distance = 1U << level;
       if (distance >= width) break;
-      in_words<State> theirs(mine);
-      DEVSPAN_DETAIL_UNROLL
-      for (u32& word : theirs.words) word = __shfl_xor_sync(mask, word, static_cast<int>(distance));
       const bool is_upper =
           !is_symmetric<decltype(how.combine), State> && (seat_.lane & distance) != 0;
-      mine = how.combine(is_upper ? theirs.state : mine, is_upper ? mine : theirs.state);
+      // The order is chosen word by word. A choice between whole states puts them in local memory.
+      in_words<State> lower(mine);
+      in_words<State> upper(mine);
+      DEVSPAN_DETAIL_UNROLL
+      for (u32 i = 0; i < in_words<State>::count; ++i) {
+        const u32 own = lower.words[i];
+        const u32 theirs = __shfl_xor_sync(mask, own, static_cast<int>(distance));
+        lower.words[i] = is_upper ? theirs : own;
+        upper.words[i] = is_upper ? own : theirs;
+      }
+      mine = how.combine(lower.state, upper.state);
     }
     return mine;
   }
 
   /// Only the first `holders` threads have anything but the identity.
   template <class Reducer, class State>
-  __device__ __forceinline__ State across_warps(const Reducer& how, State mine, u32 holders) const {
+  __device__ __forceinline__ State across_warps(const Reducer& how, State mine, u32 holders) {
     constexpr u32 bytes = sizeof(State);
     const u32 warp = seat_.lane / warp_threads;
     const u32 warps = (holders + warp_threads - 1) / warp_threads;
+    // Small states use the two halves of the room in turn. A warp can then post its next total
+    // while another still reads these, and one barrier is enough.
+    constexpr u32 half_state = max_state_bytes / 2;
+    constexpr bool alternates = bytes <= half_state;
+    const u32 half = alternates ? meetings_++ % 2 : 0;
+    const shared_address room =
+        offset_by(exchange_, half * (seat_.lanes / warp_threads) * half_state);
+    if (!alternates) __syncthreads();
     if (!SpansBlocks || warp < warps) {
       mine = butterfly(how, mine, warp_threads, ~0U);
-      if (seat_.lane % warp_threads == 0) how.store_state(offset_by(exchange_, warp * bytes), mine);
+      if (seat_.lane % warp_threads == 0) how.store_state(offset_by(room, warp * bytes), mine);
     }
     __syncthreads();
     // Every stretch of `width` lanes gathers the warps' totals for itself.
     constexpr u32 width = tuning::rows_max_threads / warp_threads;
     const u32 source = seat_.lane % width;
     const State theirs =
-        source < warps ? how.load_state(offset_by(exchange_, source * bytes)) : how.identity();
-    __syncthreads();
+        source < warps ? how.load_state(offset_by(room, source * bytes)) : how.identity();
+    if (!alternates) __syncthreads();
     return butterfly(how, theirs, width, ~0U);
   }
 
   /// Posts this block's total, and gives each thread its share of all the blocks' totals.
   template <class Reducer, class State>
   __device__ __forceinline__ State from_the_parts(const Reducer& how, const State& own) {
-    constexpr int words = sizeof(in_words<State>::words) / 4;
-    const std::uint64_t tag = ++exchanges_;
+    constexpr u32 words = in_words<State>::count;
+    ++exchanges_;
     in_words<State> letter(own);
     if (seat_.lane == 0) {
-      volatile std::uint64_t* const box = mailboxes_[seat_.part].sets[tag % 2];
       DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < words; ++i) box[i] = tag << 32 | letter.words[i];
+      for (u32 i = 0; i < words; ++i) box_of(seat_.part)[i] = stamp() | letter.words[i];
     }
+    // Each poll is a trip to L2, so a thread polls two parts at once where registers allow.
+    constexpr u32 at_once = words == 1 ? 2 : 1;
     State share = how.identity();
     DEVSPAN_DETAIL_ROLLED
-    for (u32 part = seat_.lane; part < seat_.parts; part += seat_.lanes) {
-      const volatile std::uint64_t* const box = mailboxes_[part].sets[tag % 2];
-      DEVSPAN_DETAIL_UNROLL
-      for (int i = 0; i < words; ++i) {
-        std::uint64_t posted = box[i];
-        while (posted >> 32 != tag) posted = box[i];
-        letter.words[i] = static_cast<u32>(posted);
+    for (u32 first = seat_.lane; first < seat_.parts; first += at_once * seat_.lanes) {
+      const auto part = [&](u32 i) { return first + i * seat_.lanes; };
+      u32 posted[at_once][words] = {};
+      for (bool has_all = false; !has_all;) {
+        has_all = true;
+        DEVSPAN_DETAIL_UNROLL
+        for (u32 i = 0; i < at_once; ++i) has_all &= poll(part(i), posted[i]);
       }
-      share = how.combine(share, letter.state);
+      DEVSPAN_DETAIL_UNROLL
+      for (u32 i = 0; i < at_once; ++i) {
+        DEVSPAN_DETAIL_UNROLL
+        for (u32 word = 0; word < words; ++word) letter.words[word] = posted[i][word];
+        if (part(i) < seat_.parts) share = how.combine(share, letter.state);
+      }
     }
     return share;
+  }
+
+  /// Reads a part's total, and returns whether it is that of the present exchange. There is no need
+  /// to wait for a part beyond the last.
+  template <u32 Count>
+  __device__ __forceinline__ bool poll(u32 part, u32 (&words)[Count]) const {
+    bool is_posted = true;
+    DEVSPAN_DETAIL_UNROLL
+    for (u32 i = 0; i < Count; ++i) {
+      const std::uint64_t seen = part < seat_.parts ? box_of(part)[i] : stamp();
+      is_posted &= seen >> 32 == exchanges_;
+      words[i] = static_cast<u32>(seen);
+    }
+    return is_posted;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ std::uint64_t stamp() const {
+    return std::uint64_t{exchanges_} << 32;
+  }
+
+  /// Where a part posts its total in the present exchange.
+  [[nodiscard]] __device__ __forceinline__ volatile std::uint64_t* box_of(u32 part) const {
+    return mailboxes_[part].sets[exchanges_ % 2];
   }
 
   row_seat seat_;
   shared_address exchange_;
   mailbox* mailboxes_;
   u32 mask_;
-  u32 exchanges_ = 0;
+  u32 meetings_ = 0;   ///< of the warps
+  u32 exchanges_ = 0;  ///< among the parts
 };
 
 }  // namespace detail
