@@ -26,7 +26,10 @@ class summing_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
                                          const summing_division& division) noexcept
       : seats(division),
         row_count_(static_cast<u32>(rows.size())),
-        format_{static_cast<u32>(whole.length), static_cast<u32>(division.threads()), {}},
+        format_{static_cast<u32>(whole.length),
+                static_cast<u32>(division.threads()),
+                columns::is_usual(whole),
+                {}},
         starts_(row_starts<count>(rows)) {
     for (int k = 0; k < row_operands; ++k) {
       typename columns::format::operand& each = format_.operands[k];

@@ -20,8 +20,16 @@ struct summing_format {
 
   u32 length;
   u32 threads;  ///< in a block
+  /// Whether the uniform inputs are those that `is_usually_uniform` names.
+  bool is_usual;
   operand operands[static_cast<std::size_t>(K)];
 };
+
+/// A row's statistics are usually kept in a wider type than its elements. The kernel has a second
+/// copy of each loop for that case, which tests no input's kind and takes half the instructions.
+template <class Input, class... All>
+inline constexpr bool is_usually_uniform =
+    ((!All::is_index && All::memory_size < Input::memory_size) || ...);
 
 /// One of a thread's packs.
 struct pack_slot {
@@ -40,6 +48,11 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
   /// The element of each input that is uniform.
   using uniforms = bundle<tagged<In, typename In::bits>...>;
 
+  static bool is_usual(const rows_plan& whole) noexcept {
+    return ((In::is_index || is_uniform(whole, In::number) == is_usually_uniform<In, In...>) &&
+            ...);
+  }
+
   /// The thread's row number `turn`, once it has arrived: the `Packs` of an `aligned_row`.
   struct row_packs {
     static constexpr int pack_length = thread_columns::pack_length;
@@ -51,8 +64,13 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
 
     template <class Visit>
     DEVSPAN_DETAIL_INLINE void for_each(const Visit& visit) const {
+      columns.shape_.is_usual ? visit_each<true>(visit) : visit_each<false>(visit);
+    }
+
+    template <bool IsUsual, class Visit>
+    DEVSPAN_DETAIL_INLINE void visit_each(const Visit& visit) const {
       columns.for_each_slot(
-          [&](pack_slot slot) { visit(slot, columns.template read<In>(*this, slot)...); });
+          [&](pack_slot slot) { visit(slot, columns.template read<In, IsUsual>(*this, slot)...); });
     }
 
     template <class Output>
@@ -77,9 +95,7 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
   [[nodiscard]] DEVSPAN_DETAIL_INLINE uniforms start_loading([[maybe_unused]] const uintptr* starts,
                                                              [[maybe_unused]] u32 turn) const {
     const uniforms loaded{{load_uniform<In>(starts[In::number])}...};
-    for_each_slot([&]([[maybe_unused]] pack_slot slot) {
-      (start_pack<In>(starts[In::number], slot, turn), ...);
-    });
+    (start_packs<In>(starts[In::number], turn), ...);
     return loaded;
   }
 
@@ -152,13 +168,14 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
     return pack_of<Operand>::of(recast<typename pack_of<Operand>::whole>(loaded));
   }
 
-  template <class Input>
+  template <class Input, bool IsUsual>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> read(const row_packs& row,
                                                           pack_slot slot) const noexcept {
     if constexpr (Input::is_index) {
       return {lazy_index{row.starts[Input::number], of<Input>().is_constant ? 0 : 1, slot.column}};
     } else {
-      if (!of<Input>().is_constant) return load_pack<Input>(slot, row.turn);
+      const bool is_constant = IsUsual ? is_usually_uniform<Input, In...> : of<Input>().is_constant;
+      if (!is_constant) return load_pack<Input>(slot, row.turn);
       return pack_of<Input>::filled(recast<blob<Input::size>>(entry<Input>(row.elements)));
     }
   }
@@ -181,17 +198,19 @@ class thread_columns<type_list<Out...>, type_list<In...>> {
 
   /// Every block wants a weight, which would queue up in L2 if it did not go through L1.
   template <class Input>
-  DEVSPAN_DETAIL_INLINE void start_pack([[maybe_unused]] uintptr start,
-                                        [[maybe_unused]] pack_slot slot,
-                                        [[maybe_unused]] u32 turn) const noexcept {
+  DEVSPAN_DETAIL_INLINE void start_packs([[maybe_unused]] uintptr start,
+                                         [[maybe_unused]] u32 turn) const noexcept {
     if constexpr (!Input::is_index) {
       const bool is_repeated = of<Input>().is_repeated;
       if (of<Input>().is_constant || (is_repeated && turn > 0)) return;
-      for_each_piece<Input>(slot, turn, [&](u32 i, shared_address place) {
-        const uintptr from = start + uintptr{slot.column} * Input::size + i * sizeof(piece<Input>);
-        const bool fills_sectors = pack_of<Input>::bytes == chunk_bytes;
-        fills_sectors && !is_repeated ? fetch_chunk<fill_size::usual>(place, from)
-                                      : fetch_through_l1<piece<Input>>(place, from);
+      const bool fills_sectors = pack_of<Input>::bytes == chunk_bytes;
+      for_each_slot([&](pack_slot slot) {
+        const uintptr first = start + uintptr{slot.column} * Input::size;
+        for_each_piece<Input>(slot, turn, [&](u32 i, shared_address place) {
+          const uintptr from = first + i * sizeof(piece<Input>);
+          fills_sectors && !is_repeated ? fetch_chunk<fill_size::usual>(place, from)
+                                        : fetch_through_l1<piece<Input>>(place, from);
+        });
       });
     }
   }
