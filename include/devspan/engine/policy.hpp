@@ -88,6 +88,8 @@ struct policy {
   /// With column sums, a thread has so many packs of a row, and a seat at least so many rows.
   index_t summing_thread_packs;
   index_t summing_min_rows;
+  /// A multiprocessor's blocks are then loading about so many bytes at any time.
+  index_t summing_loading_bytes;
   /// Other rows of up to so many bytes go through tiles.
   index_t tiled_row_bytes;
   /// A tile of rows has so many bytes and threads. In a small call it shrinks, until there are so
@@ -173,6 +175,8 @@ DEVSPAN_DETAIL_PLANNING inline policy hopper_policy(const gpu_limits& gpu) noexc
   // takes 42 with 4, and 56 with 8. On 256 x 4096 it takes 8.5 with 1 row, and 7.8 with 2.
   rules.summing_thread_packs = 4;
   rules.summing_min_rows = 2;
+  // Layer norm's backward on 16384 x 4096 takes 147 us with 32 KiB, and 170 with 48.
+  rules.summing_loading_bytes = 32768;
   // RMSNorm of 65 reaches 83% in tiles and 41% without; of 129, 57% and 70%.
   rules.tiled_row_bytes = 192;
   // A softmax over 256 channels reaches 42% with 8 KiB and 69% with 32. One of 2 reaches 61% with

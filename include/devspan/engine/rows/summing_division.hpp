@@ -44,10 +44,13 @@ struct summing_division : row_seating {
     // Each seat leaves a row of partial sums behind, so there are only as many as fill the GPU.
     const index_t batches = ceil_div(rows.size(), seats_per_block);
     const index_t for_accuracy = ceil_div(batches, rules.rows_per_partial);
-    const index_t for_the_gpu =
-        smaller(resident_groups(resident, rules),
-                larger(batches / rules.summing_min_rows, rules.gpu.multiprocessors));
-    share_out(batches, round_up(for_accuracy, for_the_gpu));
+    const index_t multiprocessors = rules.gpu.multiprocessors;
+    const index_t for_the_rows = larger(batches / rules.summing_min_rows, multiprocessors);
+    // A block always has one buffer's loads on their way, and too many of those slow memory down.
+    const index_t blocks_each = rules.summing_loading_bytes / larger<index_t>(buffer_bytes, 1);
+    const index_t for_memory = larger<index_t>(blocks_each, 2) * multiprocessors;
+    const index_t at_once = smaller(resident_groups(resident, rules), for_memory);
+    share_out(batches, round_up(for_accuracy, smaller(at_once, for_the_rows)));
   }
 
  private:
