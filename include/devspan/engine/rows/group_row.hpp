@@ -24,6 +24,7 @@ struct row_format {
     index_t step;
     byte_range bytes;
     int stage_offset;  ///< negative if it is not staged
+    bool is_dense;
   };
 
   index_t length;
@@ -37,7 +38,7 @@ struct row_format {
 struct pack_cut {
   u32 head = 0;  ///< loose elements before the first pack
   u32 packs = 0;
-  bool are_aligned = false;  ///< in every input
+  u32 awkward = 0;  ///< bit `k` is set if operand `k` is an input whose packs are not aligned
 };
 
 template <class... T>
@@ -69,6 +70,7 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
       if (shape.has_packs) cut_ = cut_at<first_of<Out...>>();
     }
     (start_staging<In>(stage), ...);
+    read_cut_ = cut_for_reading();
     wait_for_chunks();
     group.sync();
   }
@@ -78,27 +80,28 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
 
   template <class Reducer>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE typename Reducer::state fold(const Reducer& how) const {
-    const pack_cut cut = cut_for_reading();
     cascade<Reducer> sums(how);
-    for_each_pack(cut, [&](u32 /*column*/, const auto&... packs) {
+    for_each_pack(read_cut_, [&](u32 /*column*/, const auto&... packs) {
       sums.add(how, fold_packs<types::pack_length>(type_list<In...>{}, how, packs...));
     });
-    for_each_loose(
-        cut, [&]([[maybe_unused]] u32 column) { sums.add(how, how.map(element<In>(column)...)); });
+    for_each_loose(read_cut_, [&]([[maybe_unused]] u32 column) {
+      sums.add(how, how.map(element<In>(column)...));
+    });
     return group_.all_reduce(how, sums.total(how));
   }
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void write(const Action& action) const {
-    for_each_pack(cut_, [&](u32 column, const auto&... packs) {
-      const auto made = types::compute_packs(action, packs...);
-      finish_loads();
-      (store_pack<Out>(column, entry<Out>(made)), ...);
-    });
+    // The loose elements go first, which frees their registers for the packs' loads.
     for_each_loose(cut_, [&](u32 column) {
       const results<Out...> made = action(element<In>(column)...);
       finish_loads();
       (deposit<Out>(place<Out>(column), entry<Out>(made)), ...);
+    });
+    for_each_pack(cut_, [&](u32 column, const auto&... packs) {
+      const auto made = types::compute_packs(action, packs...);
+      finish_loads();
+      (store_pack<Out>(column, entry<Out>(made)), ...);
     });
   }
 
@@ -112,7 +115,7 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   }
   template <class Operand>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_dense() const noexcept {
-    return step<Operand>() == Operand::size;
+    return shape_.operands[Operand::number].is_dense;
   }
   template <class Operand>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE uintptr place(u32 column) const noexcept {
@@ -128,14 +131,19 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
     return static_cast<u32>(dense_place<Operand>(cut.head)) % (Operand::size * pack_length);
   }
 
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE bool is_aligned(const pack_cut& cut) const noexcept {
+    return Input::is_index || (is_dense<Input>() && shift<Input>(cut) == 0);
+  }
+
   template <class Leader>
   [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_cut cut_at() const noexcept {
     const auto position = static_cast<u32>(at_.of[Leader::number] / Leader::size);
     pack_cut cut;
     cut.head = smaller((0 - position) % pack_length, columns_);
     cut.packs = (columns_ - cut.head) / pack_length;
-    cut.are_aligned = ((In::is_index || (is_dense<In>() && shift<In>(cut) == 0)) && ...);
-    if (!cut.are_aligned) (keep_within_view<In>(cut), ...);
+    cut.awkward = ((is_aligned<In>(cut) ? 0 : 1U << In::number) | ... | 0);
+    if (cut.awkward != 0) (keep_within_view<In>(cut), ...);
     return cut;
   }
 
@@ -192,22 +200,39 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
     }
   }
 
-  template <class Input, bool IsAligned>
-  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_pack(
-      [[maybe_unused]] const pack_cut& cut, u32 column) const noexcept {
-    using packed = pack_of<Input>;
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE static pack_of<Input> pack_at(uintptr address) noexcept {
+    return pack_of<Input>::of(load_if_used<typename pack_of<Input>::whole>(address));
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_aligned(u32 column) const noexcept {
     if constexpr (Input::is_index) {
       return {element<Input>(column)};
     } else {
-      const auto whole_at = [](uintptr at) {
-        return packed::of(load_if_used<typename packed::whole>(at));
-      };
-      const u32 skew = IsAligned ? 0 : shift<Input>(cut);
-      if (!IsAligned && !is_dense<Input>()) return gather<Input>(column);
-      const uintptr aligned = dense_place<Input>(column) - skew;
-      if (skew == 0) return whole_at(aligned);
-      return whole_at(aligned).shifted(whole_at(aligned + packed::bytes), skew);
+      return pack_at<Input>(dense_place<Input>(column));
     }
+  }
+
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch([[maybe_unused]] const pack_cut& cut,
+                                                           u32 column) const noexcept {
+    if constexpr (!Input::is_index) {
+      if ((cut.awkward >> Input::number & 1) != 0) {
+        return is_dense<Input>() ? fetch_shifted<Input>(column) : gather<Input>(column);
+      }
+    }
+    return fetch_aligned<Input>(column);
+  }
+
+  /// Takes a pack out of the two aligned ones that it straddles.
+  template <class Input>
+  [[nodiscard]] DEVSPAN_DETAIL_INLINE pack_of<Input> fetch_shifted(u32 column) const noexcept {
+    constexpr uintptr bytes = pack_of<Input>::bytes;
+    const uintptr start = dense_place<Input>(column);
+    const uintptr first = start / bytes * bytes;
+    return pack_at<Input>(first).shifted(pack_at<Input>(first + bytes),
+                                         static_cast<u32>(start % bytes));
   }
 
   template <class Input>
@@ -245,14 +270,13 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
       const u32 end = cut.head + cut.packs * pack_length;
       u32 column = cut.head + group_.lane() * pack_length;
       DEVSPAN_DETAIL_ROLLED
-      for (; cut.are_aligned && column + stride < end; column += 2 * stride) {
-        const bundle<tagged<In, pack_of<In>>...> next{
-            {fetch_pack<In, true>(cut, column + stride)}...};
-        visit(column, fetch_pack<In, true>(cut, column)...);
+      for (; cut.awkward == 0 && column + stride < end; column += 2 * stride) {
+        const bundle<tagged<In, pack_of<In>>...> next{{fetch_aligned<In>(column + stride)}...};
+        visit(column, fetch_aligned<In>(column)...);
         visit(column + stride, entry<In>(next)...);
       }
       DEVSPAN_DETAIL_ROLLED
-      for (; column < end; column += stride) visit(column, fetch_pack<In, false>(cut, column)...);
+      for (; column < end; column += stride) visit(column, fetch<In>(cut, column)...);
     }
   }
 
@@ -271,6 +295,7 @@ class group_row<Side, Group, type_list<Out...>, type_list<In...>> {
   addresses<types::count> at_;  ///< of the part's first elements
   u32 columns_;                 ///< in the part
   pack_cut cut_;                ///< for writing
+  pack_cut read_cut_;
 };
 
 }  // namespace detail

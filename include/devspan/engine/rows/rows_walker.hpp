@@ -35,7 +35,9 @@ class rows_walker<type_list<Out...>, Inputs, type_list<PerRow...>> {
         starts_(row_starts<count>(rows)) {
     for (int k = 0; k < types::count; ++k) {
       const auto [low, high] = whole.bounds(rows, k);
-      format_.operands[k] = {whole.steps[k], {low, high}, division.stage_offsets[k]};
+      typename row_format<types::count>::operand& each = format_.operands[k];
+      each = {whole.steps[k], {low, high}, division.stage_offsets[k], false};
+      each.is_dense = each.step == rows.operands[k].element_size;
     }
   }
 
