@@ -24,7 +24,9 @@ struct tiled_division : row_seating {
                                          const policy& rules, residency resident) {
     find_extent(whole, rows);
     if (!classify(whole, rows, rules)) return;
-    for (index_t least = least_rows(rules); !is_suitable; least /= 2) {
+    is_small_ = is_small(whole, rows, rules, resident);
+    for (index_t least = ceil_div<index_t>(least_rows(rules), is_small_ ? 2 : 1); !is_suitable;
+         least /= 2) {
       choose_tile_rows(whole, rows, least, rules);
       is_suitable = fit(whole, rows, rules, resident);
       if (least <= 2) break;
@@ -99,7 +101,18 @@ struct tiled_division : row_seating {
     if (across_size_ == 0) return 1;
     const index_t usual = ceil_div(rules.row_tile_run_bytes, across_size_);
     if (!has_ragged_runs_) return usual;
-    return extent <= 4 * usual ? 4 * usual : 2 * usual;
+    return extent <= 4 * usual && !is_small_ ? 4 * usual : 2 * usual;
+  }
+
+  /// Whether the usual tiles would cut rows into parts, and fill at most a quarter of the GPU. Such
+  /// a call is about a fifth faster in tiles of fewer rows and a quarter of the bytes.
+  [[nodiscard]] bool is_small(const rows_plan& whole, const plan& rows, const policy& rules,
+                              residency resident) const {
+    const index_t room = rules.rows_whole_bytes;
+    const index_t row_bytes = whole.length * cell_bytes_;
+    if (smaller(least_rows(rules), extent) * row_bytes <= room) return false;
+    const index_t blocks = ceil_div(rows.size() * row_bytes, room);
+    return 4 * blocks <= resident(tuning::rows_max_threads, static_cast<int>(room));
   }
 
   /// A multiple of `least` if it can be, so that every tile is aligned as the first one is.
@@ -117,10 +130,11 @@ struct tiled_division : row_seating {
 
   /// Returns whether such tiles fit the GPU, if need be with each row in parts.
   bool fit(const rows_plan& whole, const plan& rows, const policy& rules, residency resident) {
-    const index_t room = rules.rows_whole_bytes;
     part_length = whole.length;
-    for (index_t bytes = measure(whole, rows, rules); bytes > room;
-         bytes = measure(whole, rows, rules)) {
+    index_t bytes = measure(whole, rows, rules);
+    const bool is_spread = is_small_ && bytes > rules.rows_whole_bytes;
+    const index_t room = rules.rows_whole_bytes / (is_spread ? 4 : 1);
+    for (; bytes > room; bytes = measure(whole, rows, rules)) {
       const index_t columns_that_fit = part_length * room / bytes / chunk_bytes * chunk_bytes;
       if (columns_that_fit == 0) return false;
       const index_t even_share = ceil_div(whole.length, ceil_div(whole.length, columns_that_fit));
@@ -143,7 +157,8 @@ struct tiled_division : row_seating {
 
   void choose_lanes(index_t row_count, const policy& rules) noexcept {
     const bool is_large = tile_rows * part_length * cell_bytes_ > rules.row_tile_bytes;
-    const index_t wanted = is_large ? index_t{tuning::rows_max_threads} : rules.row_tile_threads;
+    const bool takes_all = is_large || (is_small_ && parts > 1);
+    const index_t wanted = takes_all ? index_t{tuning::rows_max_threads} : rules.row_tile_threads;
     const index_t for_the_gpu = smaller(rules.rows_min_threads / row_count, part_length / 2);
     const index_t for_the_row = larger(part_length / rules.row_tile_thread_elements, for_the_gpu);
     const index_t for_the_block = smaller<index_t>(wanted / tile_rows, warp_threads);
@@ -167,6 +182,7 @@ struct tiled_division : row_seating {
 
   int merged_axes_ = 0;
   bool has_ragged_runs_ = false;
+  bool is_small_ = false;
   index_t cell_bytes_ = 0;   ///< of the operands that vary both ways, for each row and column
   index_t across_size_ = 0;  ///< the least distance between rows that lie side by side, if any do
 };
