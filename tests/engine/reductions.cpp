@@ -151,3 +151,18 @@ TEST_CASE("rows and columns that fill the GPU take no second launch") {
   CHECK(odd.first_kernel == typeid(direct_reduction<line_walker<floats>>));
   CHECK(cost_of({100000, 64}, along{0}).launches == 2);
 }
+
+TEST_CASE("a small reduction of pairs follows the result's order, and no other does") {
+  const auto result_step = [](index_t length, index_t side) {
+    const auto view = [](const test::layout& each) {
+      return each.over(reinterpret_cast<void*>(4096), dtype_of<float>, on_host());
+    };
+    const any_view x = view(test::row_major_layout({length, side, side}));
+    const any_view transposed = view({{1, side, side}, {0, 1, side}});
+    const reduction_plan whole({{&x, role::read}}, transposed, axis_set(along{0}, 3));
+    return in_order_of_work(whole, test::h200_policy()).operands[1].step(0) / size_of<float>;
+  };
+  CHECK(result_step(2, 300) == 1);
+  CHECK(result_step(3, 300) == 300);
+  CHECK(result_step(2, 3000) == 3000);
+}

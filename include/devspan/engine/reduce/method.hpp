@@ -3,11 +3,27 @@
 
 #include "devspan/engine/method.hpp"
 #include "devspan/engine/reduce/division.hpp"
+#include "devspan/engine/reduce/reduction_plan.hpp"
 #include "devspan/engine/walkers/stepping.hpp"
 #include "devspan/engine/walkers/tile_plan.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
+
+/// The kept axes, in the order in which threads should take the results. That is usually the first
+/// input's order. But a scattered store costs as much as three scattered loads, so a call that is
+/// too small for tiles follows the result's order if each result has one or two elements.
+DEVSPAN_DETAIL_OUTLINED inline plan in_order_of_work(const reduction_plan& whole,
+                                                     const policy& rules) noexcept {
+  plan kept = whole.kept;
+  if (whole.reduced.size() > 2 || kept.size() >= rules.reduce_tile_min_elements / 4) return kept;
+  const plan::operand& result = kept.operands[kept.operand_count - 1];
+  for (int axis = 1; axis < kept.rank; ++axis) {
+    for (int at = axis; at > 0 && result.step(at) < result.step(at - 1); --at)
+      kept.swap_axes(at, at - 1);
+  }
+  return kept;
+}
 
 /// For a job whose leader has dense rows.
 inline bool prefers_row_walker(const reduction_job& job, index_t pack_length) noexcept {
@@ -54,9 +70,12 @@ DEVSPAN_DETAIL_OUTLINED inline bool goes_in_tiles(const reduction_job& job,
   if (wastes_sectors && size >= 4 * rules.reduce_tile_min_elements) return true;
 
   const bool has_cheap_strips = strip_width > 1 && !job.has_costly_elements();
-  if (job.is_short()) {  // tiles win once a thread for each column makes more than a wave
+  if (job.is_short()) {
+    // Tiles win once a thread for each column makes more than a wave. Strips need fewer threads,
+    // and a long column makes up for its thread's set-up.
     const index_t wave = rules.gpu.multiprocessors * rules.reduce_resident_blocks;
-    const index_t most_results = wave * tuning::reduce_threads * (has_cheap_strips ? 3 : 1);
+    const int waves = (has_cheap_strips ? 2 : 1) * (job.length() > 16 ? 2 : 1);
+    const index_t most_results = waves * wave * tuning::reduce_threads;
     return job.target.count() >= most_results && 2 * size >= rules.reduce_tile_min_elements;
   }
   // The fewer instructions a byte takes, the longer the direct kernels keep up with tiles.

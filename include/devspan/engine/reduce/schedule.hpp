@@ -40,7 +40,8 @@ class reduction_schedule<type_list<Leader, Others...>, StateBytes, Runner> {
     // A plan has an axis even where none is reduced, which may be one too many.
     const bool is_crowded = whole.kept.rank == max_rank;
     if (is_crowded) limit = smaller(limit, element_count({whole.kept.extents, max_rank - 1}));
-    for_each_piece(whole.kept, limit, is_crowded ? cut_along::slowest : cut_along::longest,
+    for_each_piece(in_order_of_work(whole, rules_), limit,
+                   is_crowded ? cut_along::slowest : cut_along::longest,
                    [&](const plan& kept) { run_results(kept, whole.reduced); });
   }
 
