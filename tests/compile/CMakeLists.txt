@@ -1,6 +1,7 @@
 # What must compile, and what must not. .ci/run builds the slower checks, as the target compile_checks.
 
-# Each public header comes first in two files of one library: one for g++ and one for nvcc.
+# Each public header comes first in three files of one library: one for g++, one for nvcc, and one
+# for g++ in debug mode.
 set(headers devspan dlpack algorithms reductions rows)
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.2)
   list(APPEND headers mdspan)
@@ -14,6 +15,8 @@ foreach(header IN LISTS headers)
     file(CONFIGURE OUTPUT ${header}.${extension} CONTENT "#include <devspan/${header}.hpp>\n")
     target_sources(each_header PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${header}.${extension}")
   endforeach()
+  file(CONFIGURE OUTPUT ${header}_debug.cpp CONTENT "#define DEVSPAN_DEBUG\n#include <devspan/${header}.hpp>\n")
+  target_sources(each_header PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${header}_debug.cpp")
 endforeach()
 
 # The C++ blocks of the README and the manual, as one file.

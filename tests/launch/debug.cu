@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "devspan/algorithms.hpp"
+#include "devspan/reductions.hpp"
 #include "launch/in_both_modes.cuh"
 #include "support/gpu.hpp"
 #include "support/refusal.hpp"
@@ -28,6 +30,13 @@ TEST_CASE("debug mode checks a host view, in a function that is also linked unch
   CHECK(test::unchecked_element_at(data, 2) == 3);
 }
 
+TEST_CASE("the algorithms work in debug mode") {
+  int data[4] = {1, 2, 3, 4};
+  const auto view = make_host_view<int, 2>(data, {2, 2});
+  fill(view.select(0, 0), 5);
+  CHECK(sum(view) == 17);
+}
+
 TEST_CASE("gpu: in debug mode, launch and launch_scope throw for a bad index") {
   REQUIRE_GPU();
   const auto where = device_array<int>::allocate({1}, stream_ref::legacy());
@@ -35,7 +44,7 @@ TEST_CASE("gpu: in debug mode, launch and launch_scope throw for a bad index") {
   check(cudaMemset(counts.data(), 0, 8));
   launch(test::store_at<int>, {1, 1}, where, 0, 5);
   CHECK_REFUSED(launch(count_bytes, over(1), where, counts.span().first(5)), out_of_bounds,
-                {"argument 1: index (5,) is outside shape (5,)", "debug.cu:15", "1 access was"});
+                {"argument 1: index (5,) is outside shape (5,)", "debug.cu:17", "1 access was"});
 
   launch_scope scope{counts, where};
   test::store_at<int><<<2, 3, 0, scope.stream()>>>(where.span(), -1, 0);

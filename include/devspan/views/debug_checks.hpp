@@ -16,19 +16,19 @@
 
 /// A last parameter, `from`, which is the place of the call: alone, or after others.
 #define DEVSPAN_DETAIL_LOCATION \
-  ::devspan::detail::location from = ::devspan::detail::location::here()
+  ::devspan::detail::call_site from = ::devspan::detail::call_site::here()
 #define DEVSPAN_DETAIL_LOCATED(...) __VA_ARGS__, DEVSPAN_DETAIL_LOCATION
 #define DEVSPAN_DETAIL_PASS_LOCATION(...) __VA_ARGS__, from
 
 DEVSPAN_DETAIL_BEGIN_SHARED
 namespace detail {
 
-struct location {
+struct call_site {
   const char* file;
   int line;
 
-  DEVSPAN_HOST_DEVICE static constexpr location here(const char* file = __builtin_FILE(),
-                                                     int line = __builtin_LINE()) noexcept {
+  DEVSPAN_HOST_DEVICE static constexpr call_site here(const char* file = __builtin_FILE(),
+                                                      int line = __builtin_LINE()) noexcept {
     return {file, line};
   }
 };
@@ -43,7 +43,7 @@ struct located_index {
       : value(static_cast<index_t>(given)), from{file, line} {}
 
   index_t value;
-  location from;
+  call_site from;
 };
 
 DEVSPAN_HOST_DEVICE constexpr bool is_index_below(index_t index, index_t extent) noexcept {
@@ -68,7 +68,7 @@ struct bad_access {
   dims<N> shape;
   const volatile void* data;
   bool is_mutable;
-  location from;
+  call_site from;
 
   DEVSPAN_HOST_DEVICE void describe_in(fault& bad) const noexcept {
     bad.data = reinterpret_cast<uintptr>(data);

@@ -142,7 +142,7 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   /// Reports a bad access, and returns the memory that stands in for its element.
   template <int Count>
   DEVSPAN_DETAIL_INLINE T* refuse(const char* operation, const dims<Count>& arguments,
-                                  location from) const {
+                                  call_site from) const {
     report(bad_access<Count, N>{operation, arguments, this->shape(), data_, !is_const<T>, from});
     return spare_element<T>();
   }
@@ -150,7 +150,7 @@ class view_elements : public axes<N, has_implied_strides<F, N>> {
   /// The same for an operation that gives a view. That gets the shape of `nothing`.
   template <class View, int Count>
   DEVSPAN_DETAIL_INLINE View refuse_view(const View& nothing, const char* operation,
-                                         const dims<Count>& arguments, location from) const {
+                                         const dims<Count>& arguments, call_site from) const {
     return access::make<View>(refuse(operation, arguments, from), nothing.shape(),
                               nothing.strides(), this->where_);
   }
