@@ -13,11 +13,12 @@ template <class Outputs, class Inputs>
 class general_walker;
 
 template <class... Out, class... In>
-class general_walker<type_list<Out...>, type_list<In...>> {
+class general_walker<type_list<Out...>, type_list<In...>>
+    : public one_share_each<general_walker<type_list<Out...>, type_list<In...>>,
+                            tuning::general_threads> {
   using types = operand_types<type_list<Out...>, type_list<In...>>;
 
  public:
-  static constexpr int threads = tuning::general_threads;
   static constexpr std::size_t most_steps =
       tuning::general_steps(types::loaded_bytes, types::widest);
 
@@ -25,13 +26,6 @@ class general_walker<type_list<Out...>, type_list<In...>> {
       : prefetches_leader_(along.prefetches_leader), map_(layout, along) {}
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return map_.count(); }
-  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares(), threads); }
-  [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
-
-  template <class Team, class Action>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
-    detail::run_a_share_each(*this, block, team, action);
-  }
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {

@@ -27,16 +27,15 @@ template <class Outputs, class Inputs>
 class row_walker;
 
 template <class... Out, class... In>
-class row_walker<type_list<Out...>, type_list<In...>> {
+class row_walker<type_list<Out...>, type_list<In...>>
+    : public one_share_each<row_walker<type_list<Out...>, type_list<In...>>, tuning::row_threads> {
   using types = operand_types<type_list<Out...>, type_list<In...>>;
   static constexpr auto length = static_cast<u32>(types::pack_length);
   static constexpr auto packs = static_cast<u32>(types::packs_for(tuning::row_thread_bytes));
 
  public:
-  static constexpr int threads = tuning::row_threads;
-
   DEVSPAN_DETAIL_PLANNING explicit row_walker(const plan& layout) noexcept
-      : row_(layout, length, packs, threads),
+      : row_(layout, length, packs, tuning::row_threads),
         shares_(row_.threads.divisor() * static_cast<u32>(layout.size() / row_.length)),
         rows_(layout) {
     for (int axis = 1; axis < layout.rank; ++axis) {
@@ -50,13 +49,6 @@ class row_walker<type_list<Out...>, type_list<In...>> {
 
   /// A share is what one thread does.
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return shares_; }
-  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares_, threads); }
-  [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
-
-  template <class Team, class Action>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
-    detail::run_a_share_each(*this, block, team, action);
-  }
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {

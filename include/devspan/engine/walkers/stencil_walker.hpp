@@ -30,26 +30,19 @@ template <class Outputs, class Inputs>
 class stencil_walker;
 
 template <class... Out, class... In>
-class stencil_walker<type_list<Out...>, type_list<In...>> {
+class stencil_walker<type_list<Out...>, type_list<In...>>
+    : public one_share_each<stencil_walker<type_list<Out...>, type_list<In...>>,
+                            tuning::general_threads> {
   using types = operand_types<type_list<Out...>, type_list<In...>>;
   static constexpr int first_input = types::output_count;
 
  public:
-  static constexpr int threads = tuning::general_threads;
-
   /// A thread may take any number of steps.
   DEVSPAN_DETAIL_PLANNING stencil_walker(const plan& layout, const stepping& along) noexcept
       : distances_{layout.operands[In::number].address - layout.operands[first_input].address...},
         map_(layout, along) {}
 
   [[nodiscard]] DEVSPAN_DETAIL_INLINE u32 shares() const noexcept { return map_.count(); }
-  [[nodiscard]] u32 blocks() const noexcept { return ceil_div<u32>(shares(), threads); }
-  [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
-
-  template <class Team, class Action>
-  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
-    detail::run_a_share_each(*this, block, team, action);
-  }
 
   template <class Action>
   DEVSPAN_DETAIL_INLINE void run_share(u32 number, Action& action) const {

@@ -36,5 +36,26 @@ DEVSPAN_DETAIL_INLINE void run_a_share_each(const Walker& walker, u32 block, con
   });
 }
 
+/// The base that gives such a walker its other members.
+template <class Walker, int Threads>
+class one_share_each {
+ public:
+  static constexpr int threads = Threads;
+
+  [[nodiscard]] u32 blocks() const noexcept {
+    return ceil_div<u32>(static_cast<const Walker&>(*this).shares(), threads);
+  }
+  [[nodiscard]] static constexpr int shared_bytes() noexcept { return 0; }
+
+  template <class Team, class Action>
+  DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, Action& action) const {
+    detail::run_a_share_each(static_cast<const Walker&>(*this), block, team, action);
+  }
+
+ private:
+  friend Walker;
+  one_share_each() = default;
+};
+
 }  // namespace detail
 DEVSPAN_DETAIL_END
