@@ -49,7 +49,7 @@ inline fit fit_of_item(const value& given, const parameter& wanted) noexcept {
     const any_view& view = given.array->view;
     if (given.array->is_tracked && !wanted.takes_tracked) return fit::none;
     if (wanted.spec == nullptr) return fit::exact;
-    if (find_fault(view, *wanted.spec)) return fit::none;
+    if (find_misfit(view, *wanted.spec)) return fit::none;
     return wanted.spec->takes_as_it_is(view.dtype()) ? fit::exact : fit::packed;
   }
   if (given.is == form::unread) return fit::converted;

@@ -71,8 +71,8 @@ inline void require_distinct_elements(const any_view& view, const char* name) {
 }
 
 /// The checks of a view whose memory and element type are right.
-inline std::optional<errc> find_fault_in_layout(const any_view& view,
-                                                const view_spec& wanted) noexcept {
+inline std::optional<errc> find_misfit_in_layout(const any_view& view,
+                                                 const view_spec& wanted) noexcept {
   if (!wanted.takes_any_rank() && view.rank() != wanted.rank) return errc::rank_mismatch;
   if (wanted.writes && view.read_only()) return errc::read_only;
   if (view.empty()) return {};
@@ -86,23 +86,23 @@ inline std::optional<errc> find_fault_in_layout(const any_view& view,
 }
 
 /// Every check that needs no driver. Returns the code of the first that fails, if one does.
-inline std::optional<errc> find_fault(const any_view& view, const view_spec& wanted) noexcept {
+inline std::optional<errc> find_misfit(const any_view& view, const view_spec& wanted) noexcept {
   const placement& where = access::where(view);
   if (!(wanted.kind == flavor::host ? where.for_host : where.for_device)) return errc::wrong_memory;
-  if (wanted.takes_as_it_is(view.dtype())) return find_fault_in_layout(view, wanted);
+  if (wanted.takes_as_it_is(view.dtype())) return find_misfit_in_layout(view, wanted);
   if (!has_lanes_as_axis(view, wanted)) return errc::dtype_mismatch;
   if (!can_pack_lanes(view)) return errc::not_contiguous;
-  return find_fault_in_layout(packed(view, wanted), wanted);
+  return find_misfit_in_layout(packed(view, wanted), wanted);
 }
 
-/// Throws the error for what `find_fault` found.
-DEVSPAN_DETAIL_COLD inline void explain_fault(errc fault, const any_view& view,
-                                              const view_spec& wanted, const char* name) {
+/// Throws the error for what `find_misfit` found.
+DEVSPAN_DETAIL_COLD inline void explain_misfit(errc misfit, const any_view& view,
+                                               const view_spec& wanted, const char* name) {
   const int lane_axes = has_lanes_as_axis(view, wanted) ? 1 : 0;
-  switch (fault) {
+  switch (misfit) {
     case errc::dtype_mismatch: fail_dtype(view, wanted, name);
     case errc::rank_mismatch:
-      fail(fault, named{name}, "expected rank ", wanted.rank + lane_axes, ", got rank ",
+      fail(misfit, named{name}, "expected rank ", wanted.rank + lane_axes, ", got rank ",
            view.rank(), " ", summary{view}, "; reshape the array");
     case errc::read_only: return require_not_read_only(view, name);
     case errc::misaligned: return require_aligned(view.address(), wanted.alignment, name);
@@ -111,14 +111,14 @@ DEVSPAN_DETAIL_COLD inline void explain_fault(errc fault, const any_view& view,
     default:
       if (wanted.kind != flavor::host) return require_device_access(view, name);
       fail(about(view, name, remedy::move_to_host, "copy it to the host, or use a device view"),
-           fault, named{name}, "expected host memory, got data on the GPU ", summary{view});
+           misfit, named{name}, "expected host memory, got data on the GPU ", summary{view});
   }
 }
 
-/// Throws unless the view passes `find_fault`. A refusal opens with `name`.
+/// Throws unless the view passes `find_misfit`. A refusal opens with `name`.
 inline void require_viewable(const any_view& view, const view_spec& wanted,
                              const char* name = nullptr) {
-  if (const auto fault = find_fault(view, wanted)) explain_fault(*fault, view, wanted, name);
+  if (const auto misfit = find_misfit(view, wanted)) explain_misfit(*misfit, view, wanted, name);
 }
 
 template <class View>
