@@ -35,8 +35,7 @@ void run_watched(const caller& from, fault_watch::note_finder find_notes, const 
     body();
     if (watch) watch->finish();
   } catch (const fault_error& found) {
-    const suspect* culprit = find_culprit(arguments, found.bad);
-    throw fault_error(found.bad, culprit != nullptr ? culprit->name : "");
+    throw fault_error(found.bad, name_of_culprit(arguments, found.bad));
   }
 }
 

@@ -53,10 +53,7 @@ class fault_watch {
     const std::string earlier =
         bad.count == 0 && is_outermost ? std::exchange(shared().earlier, "") : "";
     end_turn();
-    if (bad.count > 0) {
-      const suspect* culprit = find_culprit(arguments_, bad);
-      throw fault_error(bad, culprit != nullptr ? culprit->name : "");
-    }
+    if (bad.count > 0) throw fault_error(bad, name_of_culprit(arguments_, bad));
     if (!earlier.empty()) throw index_error(earlier);
   }
 
@@ -87,9 +84,8 @@ class fault_watch {
     is_counted_ = true;
     if (bad.count == 0 || !shared().earlier.empty()) return;
     const std::scoped_lock lock(shared().captures);
-    const suspect* culprit = find_culprit(shared().captured, bad);
     shared().earlier = concat("in earlier work, such as a replayed graph: ",
-                              culprit != nullptr ? culprit->name.c_str() : "", bad);
+                              name_of_culprit(shared().captured, bad).c_str(), bad);
   }
 
   void end_turn() noexcept {

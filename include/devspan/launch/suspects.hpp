@@ -31,16 +31,17 @@ struct suspect {
 
 using suspects = std::vector<suspect>;
 
-/// The first of the likeliest, or null.
+/// The name of the first of the likeliest. It is empty if the fault belongs to none.
 template <class Suspects>
-const suspect* find_culprit(const Suspects& all, const fault& bad) {
-  const suspect* culprit = nullptr;
+std::string name_of_culprit(const Suspects& all, const fault& bad) {
+  std::string name;
   int best = 0;
   for (const suspect& each : all) {
-    if (each.likeness(bad) > best) culprit = &each;
-    best = larger(best, each.likeness(bad));
+    const int likeness = each.likeness(bad);
+    if (likeness > best) name = each.name;
+    best = larger(best, likeness);
   }
-  return culprit;
+  return name;
 }
 
 /// The views and arrays among some arguments, each named by its position.
