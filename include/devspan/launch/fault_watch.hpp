@@ -49,7 +49,7 @@ class fault_watch {
     if (is_captured_) return remember_arguments();
     fault bad{};
     blocking([&] { bad = take_fault(); });
-    const bool is_outermost = is_counted_ && shared().depth == 1;
+    const bool is_outermost = turn_.owns_lock() && shared().depth == 1;
     const std::string earlier =
         bad.count == 0 && is_outermost ? std::exchange(shared().earlier, "") : "";
     end_turn();
@@ -81,7 +81,6 @@ class fault_watch {
   void collect_earlier_faults() {
     const fault bad = shared().depth == 0 ? take_fault() : fault{};
     ++shared().depth;
-    is_counted_ = true;
     if (bad.count == 0 || !shared().earlier.empty()) return;
     const std::scoped_lock lock(shared().captures);
     shared().earlier = concat("in earlier work, such as a replayed graph: ",
@@ -89,8 +88,9 @@ class fault_watch {
   }
 
   void end_turn() noexcept {
-    if (std::exchange(is_counted_, false)) --shared().depth;
-    if (turn_.owns_lock()) turn_.unlock();
+    if (!turn_.owns_lock()) return;
+    --shared().depth;
+    turn_.unlock();
   }
 
   void remember_arguments() const {
@@ -128,7 +128,6 @@ class fault_watch {
   note_finder find_notes_;
   std::string title_;
   bool is_captured_;
-  bool is_counted_ = false;
   bool is_finished_ = false;
   std::unique_lock<std::recursive_timed_mutex> turn_{shared().turn, std::defer_lock};
 };
