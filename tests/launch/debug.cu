@@ -1,5 +1,6 @@
 // DEVSPAN_DEBUG in C++. The rest of this program is built without it.
 #define DEVSPAN_DEBUG
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,21 @@ TEST_CASE("the algorithms work in debug mode") {
   CHECK(sum(view) == 17);
 }
 
+TEST_CASE("a fault is traced to a view inside an optional or a vector") {
+  int data[4] = {};
+  const auto at = [&](int index) { return make_host_view<int, 1>(data + index, {1}); };
+  const detail::suspects all =
+      detail::suspects_among(1.0, std::optional{at(0)}, std::vector{at(1), at(2)});
+  const auto name_for = [&](int index) {
+    detail::fault bad{};
+    bad.data = at(index).address();
+    return detail::name_of_culprit(all, bad);
+  };
+  CHECK(name_for(0) == "argument 1: ");
+  CHECK(name_for(2) == "argument 2: ");
+  CHECK(name_for(3).empty());
+}
+
 TEST_CASE("gpu: in debug mode, launch and launch_scope throw for a bad index") {
   REQUIRE_GPU();
   const auto where = device_array<int>::allocate({1}, stream_ref::legacy());
@@ -44,7 +60,7 @@ TEST_CASE("gpu: in debug mode, launch and launch_scope throw for a bad index") {
   check(cudaMemset(counts.data(), 0, 8));
   launch(test::store_at<int>, {1, 1}, where, 0, 5);
   CHECK_REFUSED(launch(count_bytes, over(1), where, counts.span().first(5)), out_of_bounds,
-                {"argument 1: index (5,) is outside shape (5,)", "debug.cu:17", "1 access was"});
+                {"argument 1: index (5,) is outside shape (5,)", "debug.cu:18", "1 access was"});
 
   launch_scope scope{counts, where};
   test::store_at<int><<<2, 3, 0, scope.stream()>>>(where.span(), -1, 0);

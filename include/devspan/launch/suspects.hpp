@@ -1,12 +1,12 @@
 // Which of a call's arguments a fault belongs to. A view made by slicing still points into it.
 #pragma once
 
+#include <iterator>
 #include <string>
 #include <vector>
 
 #include "devspan/core/fault.hpp"
-#include "devspan/views/any_view.hpp"
-#include "devspan/views/operand.hpp"
+#include "devspan/driver/participants.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -44,19 +44,31 @@ std::string name_of_culprit(const Suspects& all, const fault& bad) {
   return name;
 }
 
-/// The views and arrays among some arguments, each named by its position.
+template <class T, class = void>
+inline constexpr bool has_begin = false;
+template <class T>
+inline constexpr bool has_begin<T, decltype(void(std::begin(some<const T>())))> = true;
+
+/// Adds the views and arrays that one argument is or holds.
+template <class Argument>
+void add_suspects([[maybe_unused]] suspects& found, [[maybe_unused]] int position,
+                  [[maybe_unused]] const Argument& argument) {
+  if constexpr (is_operand<Argument>) {
+    const any_view view = view_of(argument);
+    found.push_back({concat("argument ", position, ": "), view, !view.read_only()});
+  } else if constexpr (holds_operands<Argument> && is_optional<Argument>) {
+    if (argument) detail::add_suspects(found, position, *argument);
+  } else if constexpr (holds_operands<Argument> && has_begin<Argument>) {
+    for (const auto& each : argument) detail::add_suspects(found, position, each);
+  }
+}
+
+/// The views and arrays among some arguments, each named by its argument's position.
 template <class... Arguments>
 suspects suspects_among(const Arguments&... arguments) {
   suspects found;
-  int position = 0;
-  [[maybe_unused]] const auto add = [&]([[maybe_unused]] const auto& argument) {
-    if constexpr (is_operand<std::decay_t<decltype(argument)>>) {
-      const any_view view = view_of(argument);
-      found.push_back({concat("argument ", position, ": "), view, !view.read_only()});
-    }
-    ++position;
-  };
-  (add(arguments), ...);
+  [[maybe_unused]] int position = 0;
+  (detail::add_suspects(found, position++, arguments), ...);
   return found;
 }
 
