@@ -58,7 +58,7 @@ DEVSPAN_DETAIL_BEGIN_BY_MODE
 /// be row-major. An empty `std::optional` gives a view of nothing or a null pointer, and an integer
 /// that does not fit throws `overflow`. An empty grid launches nothing. Throws `cuda_error` if the
 /// launch fails. The host never blocks, except under `DEVSPAN_DEBUG`: it then waits for the kernel,
-/// and throws `out_of_bounds` for a bad index.
+/// and throws `out_of_bounds` for a bad index. That error counts the kernel's arguments from 0.
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), const launch_config& config,
             const Arguments&... arguments) {

@@ -75,7 +75,8 @@ class launch_scope {
 
   /// Orders the views' streams after the work and restores the thread's context. Throws
   /// `cuda_error` if a runtime launch or call failed since the scope began. Under `DEVSPAN_DEBUG`
-  /// it also waits for the work, and throws `out_of_bounds` for a bad index.
+  /// it also waits for the work, and throws `out_of_bounds` for a bad index. That error counts
+  /// the constructor's arguments from 0, without the stream.
   DEVSPAN_DETAIL_LOCAL void finish() {
     const cudaError_t status = cudaPeekAtLastError();
     const bool is_ours = status != earlier_error_;
