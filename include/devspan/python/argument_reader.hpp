@@ -92,7 +92,10 @@ class argument_reader {
             wanted.takes_bytes};
   }
 
-  rare_parts& rare() { return *(rare_ ? rare_ : rare_ = std::make_unique<rare_parts>()); }
+  rare_parts& rare() {
+    if (!rare_) rare_ = std::make_unique<rare_parts>();
+    return *rare_;
+  }
 
   void remember_failure(const binding::parameter& wanted) {
     rare().failure = std::current_exception();

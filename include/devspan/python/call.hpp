@@ -121,15 +121,14 @@ class python_call final : public binding::caller {
   /// Sets `given_` and `reader_` for a parameter.
   void choose_argument(const python_overload& overload, int position) {
     const int index = pairing_.index_for(position);
-    const bool is_default = index == pairing::left_out;
-    given_ = is_default ? overload.defaults[magnitude(position)].get() : pairing_.argument(index);
-    if (!is_default && index < usual_count) {
-      reader_ = &first_readers_[index];
+    if (index == pairing::left_out) {
+      const object& default_value = overload.defaults[magnitude(position)];
+      given_ = default_value.get();
+      reader_ = &other_readers_[&default_value];
     } else {
+      given_ = pairing_.argument(index);
       reader_ =
-          &other_readers_[is_default
-                              ? static_cast<const void*>(&overload.defaults[magnitude(position)])
-                              : pairing_.place_of(index)];
+          index < usual_count ? &first_readers_[index] : &other_readers_[pairing_.place_of(index)];
     }
   }
 
@@ -144,16 +143,17 @@ class python_call final : public binding::caller {
   DEVSPAN_DETAIL_OUTLINED value read_with_binder(const foreign_type& foreign,
                                                  const binding::parameter& wanted,
                                                  bool may_convert) {
-    const bool is_builtin = is_of_builtin_type(given_);
-    if (wanted.holds == category::foreign || !is_builtin) {
-      const bool is_only_way = wanted.holds == category::foreign;
-      const value loaded = load(foreign, may_convert && is_only_way);
-      if (loaded.is == form::foreign || (is_only_way && may_convert)) return loaded;
-      if (is_only_way) return binding::value_of_form(form::unread);
+    const value unread = binding::value_of_form(form::unread);
+    if (wanted.holds == category::foreign) {
+      const value loaded = load(foreign, may_convert);
+      return loaded.is == form::foreign || may_convert ? loaded : unread;
+    }
+    if (!is_of_builtin_type(given_)) {
+      if (const value loaded = load(foreign, false); loaded.is == form::foreign) return loaded;
     }
     const value native = reader_->read(given_, wanted, side_for(wanted), may_convert);
     if (fit_of(native, wanted) != binding::fit::none || reader_->has_failed(wanted)) return native;
-    if (!may_convert) return binding::value_of_form(form::unread);
+    if (!may_convert) return unread;
     const value loaded = load(foreign, true);
     return loaded.is == form::foreign ? loaded : native;
   }
