@@ -30,8 +30,6 @@ class pairing {
         positional_(positional),
         count_(positional + (keywords != nullptr ? static_cast<int>(PyTuple_Size(keywords)) : 0)) {}
 
-  [[nodiscard]] int count() const noexcept { return count_; }
-  [[nodiscard]] int positional() const noexcept { return positional_; }
   [[nodiscard]] PyObject* argument(int index) const noexcept { return arguments_[index]; }
   [[nodiscard]] const void* place_of(int index) const noexcept { return &arguments_[index]; }
 
