@@ -53,13 +53,13 @@ class caller : public bound_call, public result_sink {
   /// An empty one counts only if there is no other.
   [[nodiscard]] array_value* leading_array() const {
     array_value* leader = nullptr;
-    int leaders_rank = 0;
+    int leaders_claim = 0;
     for_each_array([&](array_value& array, int position) {
       if (!access::where(array.view).for_device) return;
       const bool is_written = chosen->parameters[position].use == usage::writes;
-      const int rank = array.view.empty() ? 1 : is_written ? 3 : 2;
-      if (rank > leaders_rank) leader = &array;
-      leaders_rank = larger(rank, leaders_rank);
+      const int claim = array.view.empty() ? 1 : is_written ? 3 : 2;
+      if (claim > leaders_claim) leader = &array;
+      leaders_claim = larger(claim, leaders_claim);
     });
     return leader;
   }
