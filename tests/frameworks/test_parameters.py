@@ -51,6 +51,19 @@ def test_an_array_of_rank_0_is_no_list(m):
         m.record_integers(np.zeros(SIZE, np.uint8), np.array(1))
 
 
+@pytest.mark.parametrize("kind", ["integers", "optional_integers"])
+def test_a_sequence_too_long_for_memory_is_refused_at_the_limit_of_a_list(m, kind):
+    with pytest.raises(TypeError, match="'value': expected a list of at most 1048576 items"):
+        getattr(m, f"record_{kind}")(np.zeros(SIZE, np.uint8), range(10**17))
+
+
+def test_a_long_sequence_that_the_binder_converts_is_taken_as_in_release_0_2(m):
+    length = 2**20 + 1
+    arrived = np.zeros(1 + 4 * length, np.uint8)
+    m.record_integers(arrived, range(length))
+    assert arrived[-4:].view(np.int32) == length - 1
+
+
 @pytest.mark.parametrize("key", ["by\0", "\ud800"], ids=["NUL", "surrogate"])
 def test_a_keyword_is_compared_whole(m, key):
     with pytest.raises(TypeError) as refusal:

@@ -4,6 +4,7 @@
 #include <exception>
 #include <map>
 #include <memory>
+#include <new>
 #include <vector>
 
 #include "devspan/python/argument_reader.hpp"
@@ -175,6 +176,8 @@ class python_call final : public binding::caller {
     } catch (const error&) {
       foreign_failure_ = std::current_exception();
     } catch (const raised&) {
+      foreign_failure_ = std::current_exception();
+    } catch (const std::bad_alloc&) {  // pybind11 reserves room for all of a `range`
       foreign_failure_ = std::current_exception();
     }
     return result;
