@@ -46,6 +46,14 @@ def test_an_imaginary_part_is_never_dropped(m, kind):
     assert arrived[:16].view(complex) == 1 + 2j
 
 
+def test_a_wrong_item_is_told_from_a_wrong_list(m):
+    arrived = np.zeros(SIZE, np.uint8)
+    with pytest.raises(TypeError, match=r"int32, got float 1\.5 at index 2$"):
+        m.record_integers(arrived, [0, 1, 1.5])
+    with pytest.raises(TypeError, match=r"int32, got float 1\.5$"):
+        m.record_integers(arrived, 1.5)
+
+
 def test_an_array_of_rank_0_is_no_list(m):
     with pytest.raises(TypeError, match="argument 'value': expected a list"):
         m.record_integers(np.zeros(SIZE, np.uint8), np.array(1))

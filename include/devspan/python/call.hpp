@@ -69,7 +69,8 @@ class python_call final : public binding::caller {
       const index_t at = is_list ? first_misfit(given, wanted) : 0;
       const value& item = is_list ? given.items[at] : given;
       if (item.is == form::array) explain_array(held_array::of(*item.array).array, wanted);
-      fail_mismatch(expected_item(wanted), wanted.is_list, is_list ? reader_->item_at(at) : given_);
+      if (!is_list) fail_mismatch(expected_item(wanted), wanted.is_list, given_);
+      fail_mismatch(expected_item(wanted), true, reader_->item_at(at), concat(" at index ", at));
     } catch (const advised_error& refusal) {
       reword(refusal, wanted, candidate.names[position], given_);
     } catch (const raised& original) {

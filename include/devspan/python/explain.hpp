@@ -18,16 +18,17 @@ DEVSPAN_DETAIL_COLD inline std::string words_for(PyObject* given) {
   return concat(type_name_of{given}) + (is_short ? ' ' + text_of(given) : "");
 }
 
-/// `expected` is what the parameter, or one item of it, takes.
+/// `expected` is what the parameter, or one item of it, takes. `place` says which item `given` is.
 [[noreturn]] DEVSPAN_DETAIL_COLD inline void fail_mismatch(const std::string& expected,
-                                                           bool is_list, PyObject* given) {
+                                                           bool is_list, PyObject* given,
+                                                           const std::string& place = "") {
   if (is_instance(given, "jax.core", "Tracer")) {
     fail(errc::dtype_mismatch,
          "expected a value, got a JAX tracer; call the function through devspan.jax.op, or "
          "devspan.op");
   }
   fail(errc::dtype_mismatch, "expected ", is_list ? "a list, each item " : "", expected.c_str(),
-       ", got ", words_for(given).c_str());
+       ", got ", words_for(given).c_str(), place.c_str());
 }
 
 /// Throws `refusal` on, with its remedy in the terms of the array's framework if that has one.
