@@ -186,6 +186,21 @@ def test_a_function_that_xla_cannot_call_is_refused(m, name, mutates, message):
         devspan.jax.op(getattr(m, name), mutates=mutates)
 
 
+@pytest.mark.parametrize(
+    ("kind", "words"), [("string", "a string"), ("complex", "an array"), ("float", "a scalar")]
+)
+def test_a_missing_attribute_is_asked_for_by_its_kind(m, kind, words):
+    (record,) = m.__devspan__[f"record_{kind}"]
+    target = f"by hand: {record['full_name']}"
+    jax.ffi.register_ffi_target(target, record["handler"], platform="cpu")
+    call = jax.ffi.ffi_call(target, jax.ShapeDtypeStruct((64,), "uint8"))
+    with jax.default_device(jax.devices("cpu")[0]):
+        refused_at_run_time(
+            f"'value': expected {words} attribute of that name, got none",
+            lambda: call(**{"devspan.function": record["full_name"]}),
+        )
+
+
 def test_a_handler_of_ones_own(tmp_path):
     (tmp_path / "own.cpp").write_text(code_block("docs/frameworks.md", "c++", "xla::handle"))
     toolkit = Path(shutil.which("nvcc")).resolve().parents[1]

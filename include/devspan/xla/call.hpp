@@ -61,7 +61,12 @@ class xla_call final : public binding::caller {
     if (failure_) std::rethrow_exception(failure_);
     const binding::parameter& wanted = candidate.parameters[position];
     if (given.is == form::none) {
-      fail(errc::invalid_argument, "expected a", wanted.is_list ? "n array" : " scalar",
+      const bool is_array = wanted.is_list || wanted.holds == binding::category::complex;
+      const bool is_string = wanted.holds == binding::category::string;
+      fail(errc::invalid_argument, "expected ",
+           is_array    ? "an array"
+           : is_string ? "a string"
+                       : "a scalar",
            " attribute of that name, got none; pass ", candidate.names[position],
            "=... to the call");
     }
