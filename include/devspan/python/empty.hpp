@@ -39,8 +39,9 @@ Array result_like(const Like& like, dtype type, dims_ref shape) {
 inline owned_view allocate_for_call(dtype type, dims_ref shape) {
   require_count(shape, type.size_bytes());
   if (bound_call* call = current_call()) return call->allocate(type, shape, &reclaim_own_memory);
-  fail(errc::unsupported, "expected a call of a function from python::def or devspan.load, on ",
-       "this thread, got none; pass an array as `like`, or call device_array::allocate");
+  fail(
+      errc::unsupported, "expected a call of a function from python::def or devspan.load, on ",
+      "this thread, got none; elsewhere, use python::empty(like, shape) or device_array::allocate");
 }
 
 /// Sets every byte of a new row-major array to 0, on its stream.
