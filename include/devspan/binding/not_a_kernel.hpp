@@ -6,7 +6,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include <type_traits>
 #include <utility>
 
 #include "devspan/binding/classify.hpp"

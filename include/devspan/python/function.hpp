@@ -4,7 +4,6 @@
 #include "devspan/python/object.hpp"
 
 #include <atomic>
-#include <exception>
 #include <list>
 #include <memory>
 #include <string>

@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <type_traits>
 
 #include "devspan/views/view_spec.hpp"
 
