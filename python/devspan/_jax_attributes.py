@@ -11,8 +11,7 @@ import numpy as np
 
 from ._signature import Type, as_builtin
 
-_LONGEST_LIST = 2**20  # as for a direct call
-_LONGEST_STRING = 2**24
+_LONGEST_LIST = 2**31  # as for a direct call
 _NUMBERS: dict[str, tuple[type, type]] = {
     "int": (numbers.Integral, int),
     "float": (numbers.Real, float),
@@ -28,7 +27,6 @@ def attributes_for(name: str, type_: Type, value: Any, *, reads_flags: bool) -> 
     if type_.kind == "str":
         if not isinstance(value, str):
             raise TypeError(f"expected a string, got {type(value).__name__}")
-        _require_length(value, _LONGEST_STRING)
         return {name: str(value)}
     items = [_number(type_.kind, each) for each in (_items(value) if type_.is_list else [value])]
     if not items:
@@ -48,15 +46,11 @@ def attributes_for(name: str, type_: Type, value: Any, *, reads_flags: bool) -> 
     return {name: stored[0], **flags}
 
 
-def _require_length(sized: Any, limit: int) -> None:
-    if len(sized) > limit:
-        raise TypeError(f"expected a length of at most {limit}, got {len(sized)}; pass an array")
-
-
 def _items(value: Any) -> Any:
     if not (isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) == 1):
         raise TypeError(f"expected a list of numbers, got {type(value).__name__}")
-    _require_length(value, _LONGEST_LIST)
+    if len(value) > _LONGEST_LIST:
+        raise TypeError(f"expected at most {_LONGEST_LIST} items, got {len(value)}; pass an array")
     return value
 
 

@@ -71,18 +71,24 @@ def test_names_and_defaults_come_from_the_source(loaded):
     )
 
 
-def test_a_sequence_with_no_end_is_refused_at_the_limit_of_a_list(loaded):
+def test_a_sequence_with_no_end_is_refused_just_past_its_len(loaded):
     class Endless:
         def __len__(self):
             return 1
 
         def __getitem__(self, at):
-            assert at <= 2**20
+            assert at <= 1
             return 0
 
     assert loaded.length(range(3)) == 3
-    with pytest.raises(TypeError, match="'list': expected a list of at most 1048576 items"):
+    with pytest.raises(TypeError, match="'list': expected no more items than len"):
         loaded.length(Endless())
+
+
+def test_a_list_may_be_long_but_has_a_limit(loaded):
+    assert loaded.length([0] * (2**20 + 1)) == 2**20 + 1
+    with pytest.raises(TypeError, match="'list': expected a list of at most 2147483648 items"):
+        loaded.length(range(2**31 + 1))
 
 
 def test_a_plain_source_needs_no_python_headers(loaded):

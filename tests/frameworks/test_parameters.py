@@ -61,15 +61,22 @@ def test_an_array_of_rank_0_is_no_list(m):
 
 @pytest.mark.parametrize("kind", ["integers", "optional_integers"])
 def test_a_sequence_too_long_for_memory_is_refused_at_the_limit_of_a_list(m, kind):
-    with pytest.raises(TypeError, match="'value': expected a list of at most 1048576 items"):
+    with pytest.raises(TypeError, match="'value': expected a list of at most 2147483648 items"):
         getattr(m, f"record_{kind}")(np.zeros(SIZE, np.uint8), range(10**17))
 
 
-def test_a_long_sequence_that_the_binder_converts_is_taken_as_in_release_0_2(m):
+@pytest.mark.parametrize("kind", [list, tuple, lambda items: items])
+def test_a_long_sequence_is_taken_as_in_release_0_2(m, kind):
     length = 2**20 + 1
     arrived = np.zeros(1 + 4 * length, np.uint8)
-    m.record_integers(arrived, range(length))
+    m.record_integers(arrived, kind(range(length)))
     assert arrived[-4:].view(np.int32) == length - 1
+
+
+def test_a_long_string_is_taken_as_in_release_0_2(m):
+    arrived = np.zeros(2**24 + 8, np.uint8)
+    m.record_string(arrived, "x" * (2**24 + 1))
+    assert np.count_nonzero(arrived == ord("x")) == 2**24 + 1
 
 
 @pytest.mark.parametrize("key", ["by\0", "\ud800"], ids=["NUL", "surrogate"])

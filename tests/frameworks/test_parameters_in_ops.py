@@ -53,6 +53,11 @@ def test_the_ops_refuse_what_a_direct_call_does(m, kind):
     assert not tensor.any()
 
 
+def test_a_jax_op_refuses_a_sequence_that_is_too_long_before_reading_it(m):
+    with pytest.raises(TypeError, match=r"argument 'value'.*at most 2147483648 items"):
+        devspan.jax.op(m.record_integers)(blank(), range(2**31 + 1))
+
+
 @pytest.mark.parametrize(
     ("kind", "value"),
     [("uint64", 2**64 - 3), ("string", "mean"), ("integers", [3, -4]), ("optional_seed", None)],

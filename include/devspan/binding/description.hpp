@@ -26,9 +26,8 @@ enum class category : std::uint8_t {
 /// What a function does with an array. `any_view` does not say.
 enum class usage : std::uint8_t { reads, writes, unknown };
 
-/// Longer arguments are refused before they are read.
-inline constexpr index_t max_list_items = index_t{1} << 20;
-inline constexpr index_t max_string_length = index_t{1} << 24;
+/// A longer sequence is refused before it is read.
+inline constexpr index_t max_list_items = index_t{1} << 31;
 
 struct parameter {
   category holds = category::foreign;

@@ -144,14 +144,19 @@ class argument_reader {
     return bits_value(form::stream, stream.handle());
   }
 
-  /// A sequence may have more items than its `len` says, or no end, so the copy has a limit too.
-  static object items_of(PyObject* sequence) {
+  /// A sequence may have more items than the `size` that its `len` gives, or no end.
+  static object items_of(PyObject* sequence, index_t size) {
     if (PyList_CheckExact(sequence) || PyTuple_CheckExact(sequence)) {
       return own(PySequence_Tuple(sequence));
     }
     const object first_items = call(attribute(module_named("itertools").get(), "islice"),
-                                    build("(OL)", sequence, binding::max_list_items + 1LL));
-    return own(PySequence_Tuple(first_items.get()));
+                                    build("(OL)", sequence, size + 1LL));
+    object items = own(PySequence_Tuple(first_items.get()));
+    if (PyTuple_Size(items.get()) > size) {
+      fail(errc::dtype_mismatch, "expected no more items than len() says, which is ", size,
+           ", got more from ", type_name_of(sequence), "; pass a list");
+    }
+    return items;
   }
 
   DEVSPAN_DETAIL_OUTLINED value read_list(PyObject* given, const binding::parameter& wanted,
@@ -168,7 +173,7 @@ class argument_reader {
     binding::require_length(size, wanted);
 
     rare_parts& list = rare();
-    if (!list.sequence) list.sequence = items_of(given);
+    if (!list.sequence) list.sequence = items_of(given, size);
     list.items.clear();
     for (index_t at = 0; at < PyTuple_Size(list.sequence.get()); ++at) {
       if (!wanted.is_array()) {

@@ -74,10 +74,6 @@ inline value read_number(PyObject* given, const binding::parameter& wanted, bool
 /// The value borrows the string's own UTF-8.
 inline value read_string(PyObject* given) {
   if (!PyUnicode_Check(given)) return mismatch();
-  if (const index_t length = PyUnicode_GetLength(given); length > binding::max_string_length) {
-    fail(errc::overflow, "expected a string of at most ", binding::max_string_length,
-         " characters, got ", length, "; pass its bytes as an array");
-  }
   Py_ssize_t size = 0;
   const char* const text = PyUnicode_AsUTF8AndSize(given, &size);
   if (text == nullptr) throw raised();
