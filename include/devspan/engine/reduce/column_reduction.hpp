@@ -8,6 +8,7 @@
 
 #include "devspan/engine/reduce/division.hpp"
 #include "devspan/engine/reduce/line_walker.hpp"
+#include "devspan/engine/reduce/split_launch.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
@@ -45,7 +46,7 @@ template <class Inputs>
 class column_reduction;
 
 template <class... In>
-class column_reduction<type_list<In...>> {
+class column_reduction<type_list<In...>> : public split_launch {
   using types = operand_types<type_list<>, type_list<In...>>;
 
  public:
@@ -56,22 +57,16 @@ class column_reduction<type_list<In...>> {
   /// The division's slots are strips.
   DEVSPAN_DETAIL_OUTLINED column_reduction(const reduction_job& job, const stepping& along,
                                            const reduction_division& parts) noexcept
-      : seats_(parts.slots, parts.lanes, true),
+      : split_launch(job.target),
+        seats_(parts.slots, parts.lanes, true),
         strip_count_(job.target.count() / width),
-        groups_(ceil_div(strip_count_, seats_.slots())),
-        splits_(static_cast<u32>(parts.splits)),
-        shared_bytes_(static_cast<int>(
-            round_up<index_t>(parts.slots * parts.lanes * width * job.state_bytes, chunk_bytes))),
         index_steps_{job.layout.operands[In::number].strides[job.reduced_rank]...},
-        walker_(in_strips(job, width), along),
-        target_(job.target) {
+        walker_(in_strips(job, width), along) {
+    set_blocks(ceil_div(strip_count_, seats_.slots()), parts.splits);
+    const index_t cells = parts.slots * parts.lanes * width;
+    shared_bytes_ = static_cast<int>(round_up<index_t>(cells * job.state_bytes, chunk_bytes));
     shares_ = walker_.shares() / strip_count_;
   }
-
-  [[nodiscard]] u32 splits() const noexcept { return splits_; }
-  [[nodiscard]] u32 blocks() const noexcept { return groups_.divisor() * splits_; }
-  [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
-  destination& target() noexcept { return target_; }
 
   template <class Result, class Team, class Reducer>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
@@ -192,13 +187,9 @@ class column_reduction<type_list<In...>> {
 
   seating seats_;
   u32 strip_count_;
-  u32 shares_;      ///< for each strip
-  divider groups_;  ///< of strips, one for each block of a split
-  u32 splits_;
-  int shared_bytes_;
+  u32 shares_;                          ///< for each strip
   index_t index_steps_[sizeof...(In)];  ///< from one result of a strip to the next
   walker walker_;
-  destination target_;
 };
 
 }  // namespace detail

@@ -6,29 +6,25 @@
 #pragma once
 
 #include "devspan/engine/reduce/division.hpp"
+#include "devspan/engine/reduce/split_launch.hpp"
 
 DEVSPAN_DETAIL_BEGIN
 namespace detail {
 
 template <class Walker>
-class direct_reduction {
+class direct_reduction : public split_launch {
  public:
   static constexpr int threads = tuning::reduce_threads;
 
   DEVSPAN_DETAIL_OUTLINED direct_reduction(const Walker& walker, const reduction_job& job,
                                            const reduction_division& parts) noexcept
-      : shares_(walker.shares() / job.target.count()),
+      : split_launch(job.target),
+        shares_(walker.shares() / job.target.count()),
         seats_(parts.slots, parts.lanes, job.is_columnar),
-        groups_(ceil_div(job.target.count(), seats_.slots())),
-        splits_(static_cast<u32>(parts.splits)),
-        shared_bytes_(seats_.shared_bytes(job.state_bytes)),
-        walker_(walker),
-        target_(job.target) {}
-
-  [[nodiscard]] u32 splits() const noexcept { return splits_; }
-  [[nodiscard]] u32 blocks() const noexcept { return groups_.divisor() * splits_; }
-  [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
-  destination& target() noexcept { return target_; }
+        walker_(walker) {
+    set_blocks(ceil_div(job.target.count(), seats_.slots()), parts.splits);
+    shared_bytes_ = seats_.shared_bytes(job.state_bytes);
+  }
 
   template <class Result, class Team, class Reducer>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
@@ -63,11 +59,7 @@ class direct_reduction {
 
   u32 shares_;  ///< for each result
   seating seats_;
-  divider groups_;  ///< of results, one for each block of a split
-  u32 splits_;
-  int shared_bytes_;
   Walker walker_;
-  destination target_;
 };
 
 }  // namespace detail

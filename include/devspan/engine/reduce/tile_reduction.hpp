@@ -18,6 +18,7 @@
 #pragma once
 
 #include "devspan/engine/reduce/job.hpp"
+#include "devspan/engine/reduce/split_launch.hpp"
 #include "devspan/engine/walkers/tile_grid.hpp"
 
 DEVSPAN_DETAIL_BEGIN
@@ -45,7 +46,7 @@ template <class Inputs>
 class tile_reduction;
 
 template <class... In>
-class tile_reduction<type_list<In...>> {
+class tile_reduction<type_list<In...>> : public split_launch {
   using grid = tile_grid<0, In...>;
   using staged_tile = typename grid::staged_tile;
   static constexpr std::size_t count = sizeof...(In);
@@ -56,15 +57,10 @@ class tile_reduction<type_list<In...>> {
   DEVSPAN_DETAIL_PLANNING tile_reduction(const tile_plan& tile, const reduction_job& job) noexcept
       : tile_reduction(tile, job, kept_first(tile, job.reduced_rank)) {}
 
-  [[nodiscard]] u32 splits() const noexcept { return splits_; }
-  [[nodiscard]] u32 blocks() const noexcept { return ranges_.divisor() * splits_; }
-  [[nodiscard]] int shared_bytes() const noexcept { return shared_bytes_; }
-  destination& target() noexcept { return target_; }
-
   template <class Result, class Team, class Reducer>
   DEVSPAN_DETAIL_INLINE void run(u32 block, const Team& team, const Reducer& how) const {
-    const u32 split = ranges_.quotient(block);
-    const u32 step = ranges_.divisor() * splits_;
+    const u32 split = groups_.quotient(block);
+    const u32 step = groups_.divisor() * splits_;
     auto sums = team.each_has(cascade<Reducer>(how));
     auto posts = team.each_has(post{});
     team.each([&](u32 thread) { posts[thread] = find_post(grid_.find(block, 0), thread); });
@@ -137,10 +133,10 @@ class tile_reduction<type_list<In...>> {
 
   DEVSPAN_DETAIL_PLANNING tile_reduction(const tile_plan& tile, const reduction_job& job,
                                          const tile_order& order) noexcept
-      : seats_(tile.kept_size(), threads / tile.kept_size(), job.is_columnar),
+      : split_launch(job.target),
+        seats_(tile.kept_size(), threads / tile.kept_size(), job.is_columnar),
         stage_bytes_(static_cast<u32>(tile.shared_bytes())),
-        grid_(tile, order),
-        target_(job.target) {
+        grid_(tile, order) {
     const int longest = tile.longest_axis(0, job.reduced_rank);
     index_t ranges = 1;
     index_t lines = 1;
@@ -164,9 +160,8 @@ class tile_reduction<type_list<In...>> {
       for (u32 i = 0; i < unroll; ++i) jumps_[k].offsets[i] = static_cast<int>(i * jumps_[k].each);
     }
     items_ = static_cast<u32>(turns * lines);
-    ranges_ = divider(ranges);
     tile_count_ = grid_.tile_count();
-    splits_ = static_cast<u32>(splits_for_tiles(job, ranges, tile_count_ / ranges));
+    set_blocks(ranges, splits_for_tiles(job, ranges, tile_count_ / ranges));
     const int stages = blocks() < tile_count_ ? 2 : 1;
     shared_bytes_ = larger(stages * tile.shared_bytes(), seats_.shared_bytes(job.state_bytes));
   }
@@ -271,10 +266,7 @@ class tile_reduction<type_list<In...>> {
 
   seating seats_;
   u32 stage_bytes_;
-  int shared_bytes_;
-  divider ranges_;
   u32 tile_count_;
-  u32 splits_;
   divider turns_;
   u32 items_;          ///< lines times turns
   int line_rank_ = 0;  ///< the first of `axes_`, which are reduced
@@ -283,7 +275,6 @@ class tile_reduction<type_list<In...>> {
   jump jumps_[count];
   axis_entry axes_[max_tile_rank];
   grid grid_;
-  destination target_;
 };
 
 }  // namespace detail
