@@ -52,7 +52,8 @@ class pairing {
       return false;
     };
     if (positional_ > candidate.arity) {
-      return refuse("expected at most ", candidate.arity, " arguments, got ", count_);
+      const char* const noun = candidate.arity == 1 ? " argument" : " arguments";
+      return refuse("expected at most ", candidate.arity, noun, ", got ", count_);
     }
     indices_.assign(magnitude(candidate.arity), left_out);
     for (int index = positional_; index < count_; ++index) {
