@@ -12,9 +12,10 @@ from signatures import wrapped
 
 def markdown(docstring: str) -> str:
     """Join wrapped lines, and turn each item under "Args:" or "Raises:" into a bullet."""
-    text = re.sub(r"\n {8}", " ", docstring)
+    text = re.sub(r"\n {8}- ", r"\n  - ", docstring)
+    text = re.sub(r"(?<!\n)\n {8}", " ", text)
     text = re.sub(r"\n {4}(\w+):", r"\n- `\1`:", text)
-    text = re.sub(r"(?<!\n)\n(?![\n-])", " ", text)
+    text = re.sub(r"(?<!\n)\n(?!\n| *- )", " ", text)
     return re.sub(r"^(Args|Raises):\n", r"\1:\n\n", text, flags=re.MULTILINE)
 
 

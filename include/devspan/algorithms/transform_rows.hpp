@@ -25,7 +25,7 @@ inline constexpr bool may_be_functor = !are_inputs<T>;
 /// output may also be a `sum_over_rows(y)`.
 /// `per_row` is likewise one operand or a `std::tuple` of up to four, without the last axis;
 /// another shape throws `shape_mismatch` or `rank_mismatch`. Results are rounded as by `round_to`.
-/// The same views give the same bits on one GPU.
+/// The same views give the same bits on one GPU, in contexts with as many multiprocessors.
 template <class Inputs, class Outputs, class PerRow, class Functor,
           DEVSPAN_DETAIL_IF(are_inputs<Inputs, PerRow>), DEVSPAN_DETAIL_YIELDS>
 void transform_rows(const Inputs& inputs, const Outputs& outputs, const PerRow& per_row,

@@ -69,7 +69,7 @@ namespace python {
 /// "arg0", "arg1" and so on. They may also include one `python::doc`.
 ///
 /// Unlike `module.def`, it names the function and the argument in a refusal, gives the call a
-/// stream and an allocator, and records the signature for `devspan.torch.op` and `devspan.jax.op`.
+/// stream and an allocator, and records the signature for all three kinds of op.
 /// Calls with the same `name` make overloads. Under JAX, `function` runs without the GIL.
 template <class Function, class... Annotations>
 void def(pybind11::module_& module, const char* name, Function function,
