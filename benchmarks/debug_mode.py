@@ -46,8 +46,10 @@ def main() -> None:
     if sys.argv[1:] == ["--under-sanitizer"]:
         print(json.dumps([seconds(name, False, 3) for name in names]))
         return
-    sanitizer = ["compute-sanitizer", "--log-file", "/dev/stderr", "--report-api-errors", "no"]
-    output = subprocess.check_output([*sanitizer, sys.executable, __file__, "--under-sanitizer"])
+    sanitizer = ["compute-sanitizer", "--error-exitcode", "1", "--report-api-errors", "no"]
+    command = [*sanitizer, sys.executable, __file__, "--under-sanitizer"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    (output,) = (line for line in lines if line.startswith("["))  # the rest is the sanitizer's
     rows = []
     for name, sanitized in zip(names, json.loads(output)):
         plain, checked = (seconds(name, debug, 41) for debug in (False, True))
