@@ -136,7 +136,7 @@ class thread_group {
     const u32 half = alternates ? meetings_++ % 2 : 0;
     const shared_address room =
         offset_by(exchange_, half * (seat_.lanes / warp_threads) * half_state);
-    if (!alternates) __syncthreads();
+    if (!alternates) __syncthreads();  // a small state may have come before
     if (!SpansBlocks || warp < warps) {
       mine = butterfly(how, mine, warp_threads, ~0U);
       if (seat_.lane % warp_threads == 0) how.store_state(offset_by(room, warp * bytes), mine);
@@ -155,55 +155,26 @@ class thread_group {
   template <class Reducer, class State>
   __device__ __forceinline__ State from_the_parts(const Reducer& how, const State& own) {
     constexpr u32 words = in_words<State>::count;
-    ++exchanges_;
+    const std::uint64_t tag = ++exchanges_;
     in_words<State> letter(own);
     if (seat_.lane == 0) {
+      volatile std::uint64_t* const box = mailboxes_[seat_.part].sets[tag % 2];
       DEVSPAN_DETAIL_UNROLL
-      for (u32 i = 0; i < words; ++i) box_of(seat_.part)[i] = stamp() | letter.words[i];
+      for (u32 i = 0; i < words; ++i) box[i] = tag << 32 | letter.words[i];
     }
-    // Each poll is a trip to L2, so a thread polls two parts at once where registers allow.
-    constexpr u32 at_once = words == 1 ? 2 : 1;
     State share = how.identity();
     DEVSPAN_DETAIL_ROLLED
-    for (u32 first = seat_.lane; first < seat_.parts; first += at_once * seat_.lanes) {
-      const auto part = [&](u32 i) { return first + i * seat_.lanes; };
-      u32 posted[at_once][words] = {};
-      for (bool has_all = false; !has_all;) {
-        has_all = true;
-        DEVSPAN_DETAIL_UNROLL
-        for (u32 i = 0; i < at_once; ++i) has_all &= poll(part(i), posted[i]);
-      }
+    for (u32 part = seat_.lane; part < seat_.parts; part += seat_.lanes) {
+      const volatile std::uint64_t* const box = mailboxes_[part].sets[tag % 2];
       DEVSPAN_DETAIL_UNROLL
-      for (u32 i = 0; i < at_once; ++i) {
-        DEVSPAN_DETAIL_UNROLL
-        for (u32 word = 0; word < words; ++word) letter.words[word] = posted[i][word];
-        if (part(i) < seat_.parts) share = how.combine(share, letter.state);
+      for (u32 i = 0; i < words; ++i) {
+        std::uint64_t posted = box[i];
+        while (posted >> 32 != tag) posted = box[i];
+        letter.words[i] = static_cast<u32>(posted);
       }
+      share = how.combine(share, letter.state);
     }
     return share;
-  }
-
-  /// Reads a part's total, and returns whether it is that of the present exchange. There is no need
-  /// to wait for a part beyond the last.
-  template <u32 Count>
-  __device__ __forceinline__ bool poll(u32 part, u32 (&words)[Count]) const {
-    bool is_posted = true;
-    DEVSPAN_DETAIL_UNROLL
-    for (u32 i = 0; i < Count; ++i) {
-      const std::uint64_t seen = part < seat_.parts ? box_of(part)[i] : stamp();
-      is_posted &= seen >> 32 == exchanges_;
-      words[i] = static_cast<u32>(seen);
-    }
-    return is_posted;
-  }
-
-  [[nodiscard]] __device__ __forceinline__ std::uint64_t stamp() const {
-    return std::uint64_t{exchanges_} << 32;
-  }
-
-  /// Where a part posts its total in the present exchange.
-  [[nodiscard]] __device__ __forceinline__ volatile std::uint64_t* box_of(u32 part) const {
-    return mailboxes_[part].sets[exchanges_ % 2];
   }
 
   row_seat seat_;
