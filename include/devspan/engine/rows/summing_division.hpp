@@ -66,7 +66,7 @@ struct summing_division : row_seating {
   void choose_lanes(index_t packs, index_t row_count, const policy& rules) noexcept {
     const index_t for_set_up = ceil_div(packs, rules.summing_thread_packs);
     const index_t for_sectors = packs < 8 ? 2 : 4;
-    const index_t for_the_gpu = 2 * rules.rows_min_threads / row_count;
+    const index_t for_the_gpu = rules.rows_min_threads / row_count;
     const index_t wanted = larger(larger(for_set_up, for_sectors), for_the_gpu);
     const index_t most = smaller<index_t>(packs, tuning::rows_max_threads);
     const index_t packs_each = ceil_div(packs, smaller(wanted, most));
