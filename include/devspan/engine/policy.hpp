@@ -171,11 +171,11 @@ DEVSPAN_DETAIL_PLANNING inline policy hopper_policy(const gpu_limits& gpu) noexc
   // instead of 26. But a large layer norm of 768 falls from 96% to 90%.
   rules.held_row_bytes = 512;
   rules.held_call_bytes = index_t{64} << 20;
-  // RMSNorm's backward on 16384 x 7168 takes 277 us with 2 packs, and 265 with 4. On 4096 x 4096 it
-  // takes 42 with 4, and 56 with 8. On 256 x 4096 it takes 8.5 with 1 row, and 7.8 with 2.
+  // Layer norm's backward on 16384 x 4096 takes 200 us with 1 pack, 147 with 4 and 186 with 8.
+  // RMSNorm's on 256 x 4096 takes 8.8 with 1 row, and 7.1 with 2.
   rules.summing_thread_packs = 4;
   rules.summing_min_rows = 2;
-  // Layer norm's backward on 16384 x 4096 takes 147 us with 32 KiB, and 170 with 48.
+  // That layer norm takes 147 us with 32 KiB, and 170 with 48.
   rules.summing_loading_bytes = 32768;
   // RMSNorm of 65 reaches 83% in tiles and 41% without; of 129, 57% and 70%.
   rules.tiled_row_bytes = 192;
