@@ -12,6 +12,7 @@ target_link_libraries(runtime PRIVATE devspan_strict Python::Module)
 target_compile_options(runtime PRIVATE -O0)
 
 set(site "${PROJECT_BINARY_DIR}/site")
+file(REMOVE_RECURSE "${site}")  # pip would leave an older version's metadata beside the new one
 add_test(NAME "python: the package installs"
          COMMAND "${devspan_python}" -m pip install --quiet --no-index --no-build-isolation --no-deps
                  --upgrade "--target=${site}" "${PROJECT_SOURCE_DIR}")
