@@ -26,7 +26,7 @@ struct summing_format {
 };
 
 /// A row's statistics are usually kept in a wider type than its elements. The kernel has a second
-/// copy of each loop for that case, which tests no input's kind and takes half the instructions.
+/// copy of each loop for that case, which tests no input's kind and is about a third shorter.
 template <class Input, class... All>
 inline constexpr bool is_usually_uniform =
     ((!All::is_index && All::memory_size < Input::memory_size) || ...);
